@@ -1,0 +1,1 @@
+"""Calibrated labels, missing links and vectors for graphs whose nodes carry text."""

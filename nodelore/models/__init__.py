@@ -1,0 +1,1 @@
+"""Everything that learns or runs a network. Imports on a bare PyTorch image."""

@@ -1,0 +1,101 @@
+"""The method contract. A method is a chain of steps; each step is a module with `fit` and `apply`.
+
+    def fit(view: View, labels: Labels, settings, context: Context) -> Arrays     the weights
+    def apply(view: View, weights: Arrays, settings, context: Context) -> Arrays  a row for each of the view's nodes
+
+A method's last step returns "probabilities". Whatever an earlier step returns is among the next step's features.
+The same `apply` scores the training graph and, later, new nodes: see `View.share`. This module imports no torch.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+
+from nodelore.configs.compute import Compute
+from nodelore.graph.adjacency import Graph
+
+Arrays = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class View:
+    """The `size` nodes to score, with their links.
+
+    In training, that is the whole graph. For new nodes, the graphs have further rows after the first `size`: the
+    `known` nodes that they touch, which have no features and are read through `share` alone.
+
+    Features, each with `size` rows, of which a step sees those that it declares:
+      keys         uint64, a hash of the id, to draw stable random numbers from
+      text         list of str
+      explanation  list of str, empty where there is none
+      vectors      float32, the frozen encoder's unit vectors of the text
+      explained    float32, the same of the explanation; zero where there is none
+      lexical      float32, LSA components
+      words        scipy CSR, the TF-IDF weights behind them
+      roles        float32: HUB, BRIDGE and REGULAR one-hot, log degree, share of STRONG edges, hybrid score
+    """
+
+    size: int
+    features: Mapping[str, Any]
+    graphs: Mapping[str, Graph]  # "given"; "strong", its STRONG edges; "semantic", INFORM edges from node to neighbour
+    memory: Arrays = field(default_factory=dict)  # what each node of the training graph shows its neighbours
+    known: np.ndarray | None = None  # rows of the training graph, or None in training
+
+    def share(self, name: str, values: np.ndarray) -> np.ndarray:
+        """Everything that crosses an edge passes through here: [size, ...] -> [size + known, ...].
+
+        In training, `values` is remembered as `name` (the last call wins), and saved with the model. For new nodes,
+        their known neighbours' remembered rows are appended. So known nodes stay frozen, and one hop is read.
+        """
+        if self.known is None:
+            self.memory[name] = values
+            return values
+        return np.concatenate([values, self.memory[name][self.known].astype(values.dtype)])
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Class numbers for each node, or -1. Test labels are never here. `val` may be all -1, and so may `train`."""
+
+    train: np.ndarray
+    val: np.ndarray
+    classes: int
+    names: np.ndarray | None = None  # [classes, D], the frozen encoder's vectors of the class names
+
+
+class Checkpoints(Protocol):
+    def load(self) -> Arrays | None: ...
+
+    def save(self, state: Arrays) -> None: ...
+
+
+@dataclass(frozen=True)
+class Context:
+    seed: int = 0
+    compute: Compute = field(default_factory=Compute)
+    folder: Callable[[str], Path] = Path  # where a pretrained model is, by its name
+    checkpoints: Checkpoints | None = None
+    previous: Arrays | None = None  # when refitting on more labels: the weights of the first fit
+    loaded: dict[str, Any] = field(default_factory=dict)  # `apply` may keep built networks here between calls
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str  # "" for a method's only step
+    module: str
+    section: str  # the dotted name of the settings that it is handed
+    features: tuple[str, ...]
+    graphs: tuple[str, ...] = ()
+    reads_labels: bool = True
+    version: int = 1
+
+
+@dataclass(frozen=True)
+class Method:
+    steps: tuple[Step, ...]
+    description: str
+    refits: bool = False  # cheap enough to fit again on more labels; such a method has one step
+    needs_examples: bool = True  # False if class names alone are enough

@@ -1,0 +1,53 @@
+"""A frozen encoder: token states and sentence vectors, on the fastest path that the device has."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import safetensors.numpy
+
+from nodelore.configs.compute import Compute
+from nodelore.models import int8
+from nodelore.models.contract import Arrays
+from nodelore.models.pretrained import Tokens
+
+T = TypeVar("T")
+
+
+class Encoder:
+    def __init__(self, folder: Path, compute: Compute, changed: Arrays | None = None) -> None:
+        """`changed` holds fine-tuned weights, which replace the folder's."""
+        self.compute, self.tokens = compute, Tokens(folder)
+        config = json.loads((folder / "config.json").read_text(encoding="utf-8"))
+        self.longest = config.get("max_position_embeddings", 512) - 2 * ("roberta" in config["model_type"])
+        self.fused: int8.Int8Encoder | None = None
+        self.network: Any = None
+        if compute.int8 and int8.supports(config):
+            files = [safetensors.numpy.load_file(path) for path in sorted(folder.glob("model*.safetensors"))]
+            self.fused = int8.Int8Encoder(config, {k: v for part in [*files, changed or {}] for k, v in part.items()})
+        else:
+            from nodelore.models.backbone import load_backbone
+
+            self.network = load_backbone(folder, compute, changed)
+
+    def vectors(self, texts: list[str], limit: int) -> np.ndarray:
+        """Unit vectors [N, D]: the mean state of each text's first `limit` tokens, special ones included."""
+        sequences = [self.tokens.framed(tokens) for tokens in self.tokens(texts, min(limit, self.longest) - 2)]
+        means = np.stack(self.map(sequences, lambda _, states: states.mean(axis=0)))
+        return means / np.linalg.norm(means, axis=1, keepdims=True)
+
+    def map(self, sequences: Sequence[np.ndarray], reduce: Callable[[int, np.ndarray], T]) -> list[T]:
+        """`reduce(position, states [T, D])` for each sequence. States are dropped as soon as they are reduced."""
+        if fused := self.fused:
+            with ThreadPoolExecutor(self.compute.threads) as pool:
+                return list(pool.map(lambda at: reduce(at, fused(sequences[at])), range(len(sequences))))
+        results = {at: reduce(at, states) for at, states in self._batched(sequences)}
+        return [results[at] for at in range(len(sequences))]
+
+    def _batched(self, sequences: Sequence[np.ndarray]) -> Iterator[tuple[int, np.ndarray]]:
+        from nodelore.models.backbone import frozen_states
+
+        return frozen_states(self.network, sequences, self.compute)

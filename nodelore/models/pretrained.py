@@ -1,0 +1,29 @@
+"""Reading a pretrained model's tokenizer without importing transformers."""
+
+from pathlib import Path
+
+import numpy as np
+from tokenizers import Tokenizer
+
+CHARACTERS_PER_TOKEN = 16  # far above any language's mean, so that a cut text still fills its budget
+
+
+class Tokens:
+    """Text to token ids. Text that spells a special token, such as `[SEP]`, stays plain text."""
+
+    def __init__(self, folder: Path) -> None:
+        self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self.tokenizer.no_padding()
+        self.tokenizer.no_truncation()
+        self.tokenizer.encode_special_tokens = True
+        self.frame = self.tokenizer.encode("").ids  # an encoder's opening and closing tokens
+
+    def __call__(self, texts: list[str], limit: int) -> list[np.ndarray]:
+        """Each text's first `limit` tokens, with no special ones."""
+        cut = [text[: limit * CHARACTERS_PER_TOKEN] for text in texts]
+        encodings = self.tokenizer.encode_batch_fast(cut, add_special_tokens=False)
+        return [np.array(encoding.ids[:limit], np.int32) for encoding in encodings]
+
+    def framed(self, tokens: np.ndarray) -> np.ndarray:
+        """The tokens between the opening and the closing one."""
+        return np.concatenate([self.frame[:1], tokens, self.frame[1:]], dtype=np.int32, casting="unsafe")

@@ -1,0 +1,1 @@
+"""The artifact store and the readers of users' files."""

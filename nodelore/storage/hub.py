@@ -1,0 +1,56 @@
+"""Finding pretrained models: a folder, or a name on the Hugging Face hub."""
+
+import hashlib
+from pathlib import Path
+
+from nodelore.errors import StageError
+from nodelore.storage.formats import key_of
+
+FILES = ["*.json", "*.jinja", "model*.safetensors"]  # never a pickle, never code
+
+
+def local_folder(name: str, revision: str | None = None) -> Path | None:
+    """Where the model is on this machine, if it is. Asks no server."""
+    if Path(name).is_dir():
+        return Path(name)
+    from huggingface_hub import try_to_load_from_cache
+    from huggingface_hub.errors import HFValidationError
+
+    try:
+        config = try_to_load_from_cache(name, "config.json", revision=revision)
+    except HFValidationError:
+        return None
+    if not isinstance(config, str):
+        return None
+    folder = Path(config).parent
+    return folder if (folder / "tokenizer.json").exists() and any(folder.glob("model*.safetensors")) else None
+
+
+def fetch_model(name: str, revision: str | None = None) -> Path:
+    """The model's folder, downloaded if need be."""
+    if folder := local_folder(name, revision):
+        return folder
+    from huggingface_hub import snapshot_download
+
+    try:
+        snapshot_download(name, revision=revision, allow_patterns=FILES, ignore_patterns=["onnx/*", "openvino/*"])
+    except Exception as error:
+        raise StageError(
+            f"The model {name} is not on this machine and could not be downloaded ({type(error).__name__}). "
+            f"Check its name, fetch it with `hf download {name}` when online, or give a folder that holds it."
+        ) from error
+    if folder := local_folder(name, revision):
+        return folder
+    raise StageError(f"The model {name} lacks tokenizer.json or safetensors weights. Choose one that has both.")
+
+
+def revision_of(name: str) -> str | None:
+    """A hub model's commit, a folder's content hash, or None for a model that is not downloaded yet."""
+    folder = local_folder(name)
+    if folder is None or not Path(name).is_dir():
+        return folder and folder.name
+    digests = []
+    for path in sorted(path for pattern in FILES for path in folder.rglob(pattern)):
+        with path.open("rb") as file:
+            digests.append(hashlib.file_digest(file, "sha256").hexdigest())
+    return key_of(digests)

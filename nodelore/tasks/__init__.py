@@ -1,0 +1,1 @@
+"""The DAG as plain data, with one module for each stage."""

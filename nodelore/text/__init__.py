@@ -1,0 +1,1 @@
+"""Terms, explanations, lexical features and nearest neighbours."""
