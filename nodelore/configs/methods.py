@@ -1,18 +1,30 @@
 """Settings of the methods on frozen features, and of their blend."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from nodelore.configs.fields import Section, setting
 
 
 @dataclass(frozen=True)
 class LexicalSettings(Section):
+    terms: int = setting(100_000, "The most terms in the vocabulary.", ge=1)
     components: int = setting(512, "LSA components.", ge=1)
 
 
 @dataclass(frozen=True)
 class NetworkSettings(Section):
     hidden: int = setting(256, "Hidden units.", ge=1)
+    dropout: float = setting(0.5, "The share of inputs and hidden units dropped in training.", ge=0, lt=1)
+    learning_rate: float = setting(5e-3, "AdamW's peak learning rate.", gt=0)
+    weight_decay: float = setting(0.1, "AdamW's weight decay.", ge=0)
+    epochs: int = setting(15, "Passes over the training labels.", ge=1)
+    trials: int = setting(0, "Other settings to try on the validation labels, chosen by optuna.", ge=0)
+
+
+@dataclass(frozen=True)
+class MethodSettings(Section):
+    text: NetworkSettings = field(default_factory=NetworkSettings)
+    gcn: NetworkSettings = field(default_factory=NetworkSettings)
 
 
 @dataclass(frozen=True)
