@@ -1,6 +1,5 @@
 """A frozen encoder: token states and sentence vectors, on the fastest path that the device has."""
 
-import json
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -13,6 +12,7 @@ from nodelore.configs.compute import Compute
 from nodelore.models import int8
 from nodelore.models.contract import Arrays
 from nodelore.models.pretrained import Tokens
+from nodelore.progress import track
 
 T = TypeVar("T")
 
@@ -21,8 +21,7 @@ class Encoder:
     def __init__(self, folder: Path, compute: Compute, changed: Arrays | None = None) -> None:
         """`changed` holds fine-tuned weights, which replace the folder's."""
         self.compute, self.tokens = compute, Tokens(folder)
-        config = json.loads((folder / "config.json").read_text(encoding="utf-8"))
-        self.longest = config.get("max_position_embeddings", 512) - 2 * ("roberta" in config["model_type"])
+        config = self.tokens.config
         self.fused: int8.Int8Encoder | None = None
         self.network: Any = None
         if compute.int8 and int8.supports(config):
@@ -35,19 +34,24 @@ class Encoder:
 
     def vectors(self, texts: list[str], limit: int) -> np.ndarray:
         """Unit vectors [N, D]: the mean state of each text's first `limit` tokens, special ones included."""
-        sequences = [self.tokens.framed(tokens) for tokens in self.tokens(texts, min(limit, self.longest) - 2)]
+        sequences = [self.tokens.framed(tokens) for tokens in self.tokens(texts, min(limit, self.tokens.longest) - 2)]
         means = np.stack(self.map(sequences, lambda _, states: states.mean(axis=0)))
         return means / np.linalg.norm(means, axis=1, keepdims=True)
 
     def map(self, sequences: Sequence[np.ndarray], reduce: Callable[[int, np.ndarray], T]) -> list[T]:
         """`reduce(position, states [T, D])` for each sequence. States are dropped as soon as they are reduced."""
-        if fused := self.fused:
-            with ThreadPoolExecutor(self.compute.threads) as pool:
-                return list(pool.map(lambda at: reduce(at, fused(sequences[at])), range(len(sequences))))
-        results = {at: reduce(at, states) for at, states in self._batched(sequences)}
+        results = {}
+        with track("encoding", len(sequences)) as advance:
+            for at, states in self._states(sequences):
+                results[at] = reduce(at, states)
+                advance()
         return [results[at] for at in range(len(sequences))]
 
-    def _batched(self, sequences: Sequence[np.ndarray]) -> Iterator[tuple[int, np.ndarray]]:
-        from nodelore.models.backbone import frozen_states
+    def _states(self, sequences: Sequence[np.ndarray]) -> Iterator[tuple[int, np.ndarray]]:
+        if self.fused:
+            with ThreadPoolExecutor(self.compute.threads) as pool:
+                yield from enumerate(pool.map(self.fused, sequences))
+        else:
+            from nodelore.models.backbone import frozen_states
 
-        return frozen_states(self.network, sequences, self.compute)
+            yield from frozen_states(self.network, sequences, self.compute)

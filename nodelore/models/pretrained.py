@@ -1,5 +1,6 @@
 """Reading a pretrained model's tokenizer without importing transformers."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,9 @@ class Tokens:
         self.tokenizer.no_truncation()
         self.tokenizer.encode_special_tokens = True
         self.frame = self.tokenizer.encode("").ids  # an encoder's opening and closing tokens
+        self.config = config = json.loads((folder / "config.json").read_text(encoding="utf-8"))
+        positions = config.get("max_position_embeddings") or config.get("n_positions") or 512
+        self.longest = positions - 2 * (config["model_type"] in ("roberta", "xlm-roberta", "mpnet"))
 
     def __call__(self, texts: list[str], limit: int) -> list[np.ndarray]:
         """Each text's first `limit` tokens, with no special ones."""

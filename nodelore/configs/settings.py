@@ -1,0 +1,62 @@
+"""Every setting of a run. The defaults are the `standard` preset."""
+
+from dataclasses import dataclass, field
+from functools import reduce
+from typing import Any, Literal
+
+from nodelore.configs.annotations import EmbedSettings, GrammarSettings, SemanticSettings
+from nodelore.configs.data import DataSettings
+from nodelore.configs.explain import ExplainSettings
+from nodelore.configs.fields import Section, setting
+from nodelore.configs.links import LinkSettings
+from nodelore.configs.methods import BlendSettings, LexicalSettings, MethodSettings
+from nodelore.configs.plm import StageSettings, TuningSettings
+
+
+@dataclass(frozen=True)
+class SplitSettings(Section):
+    val: float = setting(0.2, "The share of labels that a drawn split validates on.", ge=0, lt=0.5)
+    test: float = setting(0.2, "The share of labels that a drawn split tests on.", ge=0, le=0.5)
+    shots: int | None = setting(None, "Train on this many labels a class, and validate on as many.", ge=1)
+
+
+@dataclass(frozen=True)
+class TrainSettings(Section):
+    methods: tuple[str, ...] = setting((), "The methods to train and blend.")
+    explanations: bool = setting(True, "Methods may read explanations.")
+    roles: bool = setting(True, "Methods may read roles and STRONG edges.")
+    semantic: bool = setting(True, "Methods may read semantic edges.")
+    refit: bool = setting(True, "Fit the cheap methods again, on validation labels too.")
+
+
+@dataclass(frozen=True)
+class ExportSettings(Section):
+    top_classes: int = setting(20, "Classes listed for each node in probabilities.parquet.", ge=1)
+
+
+@dataclass(frozen=True)
+class Settings(Section):
+    preset: str = setting("standard", "The preset that the other settings start from.")
+    seed: int = setting(0, "The seed of every random choice.", ge=0, lt=2**31)
+    bfs: int | None = setting(None, "Keep a breadth-first subgraph of this many nodes.", ge=1)
+    time_limit: float | None = setting(None, "Seconds. Whole steps are dropped to end in time.", gt=0)
+    device: str = setting("auto", "auto, cpu, cuda, cuda:N or mps.")
+    precision: Literal["auto", "float32"] = setting("auto", "auto uses int8 and bfloat16 where they are faster.")
+    threads: int | None = setting(None, "CPU threads. Unset, it is every core.", ge=1)
+    data: DataSettings = field(default_factory=DataSettings)
+    split: SplitSettings = field(default_factory=SplitSettings)
+    explain: ExplainSettings = field(default_factory=ExplainSettings)
+    grammar: GrammarSettings = field(default_factory=GrammarSettings)
+    embed: EmbedSettings = field(default_factory=EmbedSettings)
+    lexical: LexicalSettings = field(default_factory=LexicalSettings)
+    semantic: SemanticSettings = field(default_factory=SemanticSettings)
+    links: LinkSettings = field(default_factory=LinkSettings)
+    train: TrainSettings = field(default_factory=TrainSettings)
+    methods: MethodSettings = field(default_factory=MethodSettings)
+    finetune: TuningSettings = field(default_factory=TuningSettings)
+    stage: StageSettings = field(default_factory=StageSettings)
+    blend: BlendSettings = field(default_factory=BlendSettings)
+    export: ExportSettings = field(default_factory=ExportSettings)
+
+    def section(self, dotted: str) -> Any:
+        return reduce(getattr, dotted.split("."), self)

@@ -1,0 +1,24 @@
+"""The declarations of the fine-tuned methods. Imports no torch."""
+
+from nodelore.models.contract import Method, Step
+
+METHODS = {
+    "finetune": Method(
+        (Step("", "nodelore.models.plm.finetune", "finetune", ("keys", "text")),),
+        "The encoder, fine-tuned on each node's own text.",
+    ),
+    "stage": Method(
+        (
+            Step(
+                "selector",
+                "nodelore.models.plm.selector",
+                "stage.selector",
+                ("keys", "text", "explanation", "vectors"),
+                ("given", "semantic"),
+            ),
+            Step("plm", "nodelore.models.plm.walk_encoder", "stage.plm", ("keys",), ("given", "semantic")),
+            Step("gnn", "nodelore.models.plm.aggregator", "stage.gnn", ("roles",), ("given", "strong", "semantic")),
+        ),
+        "STAGE: a token selector, an encoder fine-tuned on budgeted walks, and GraphSAGE.",
+    ),
+}

@@ -1,0 +1,77 @@
+"""Stored artifacts, as the `View` and `Labels` that methods read."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from nodelore.graph.adjacency import Graph
+from nodelore.graph.randomness import node_keys
+from nodelore.models.contract import Arrays, Labels, View
+from nodelore.tasks.stage import Work
+
+# Where each feature and graph of a View comes from.
+SOURCES = {
+    "keys": "subgraph:nodes.parquet",
+    "text": "subgraph:texts.parquet",
+    "given": "subgraph:edges.parquet",
+    "explanation": "explain:explanations.parquet",
+    "vectors": "embed:vectors.safetensors",
+    "lexical": "embed:lexical.safetensors",
+    "words": "embed:words.safetensors",
+    "explained": "embed/explanations:vectors.safetensors",
+    "roles": "semantic:roles.safetensors",
+    "strong": "grammar:strong.parquet",
+    "semantic": "semantic:inform.parquet",
+}
+GRAPHS = ("given", "strong", "semantic")
+
+
+def load_view(work: Work) -> View:
+    """The whole graph, with whichever of SOURCES the stage declared, and the outputs of an `earlier` step."""
+    features: dict[str, Any] = {"keys": node_keys(work["keys"]["id"])}
+    if "text" in work:
+        features["text"] = work["text"]["text"].to_list()
+    if "explanation" in work:
+        features["explanation"] = work["explanation"]["explanation"].fill_null("").to_list()
+    if "words" in work:
+        parts = work["words"]
+        features["words"] = sparse.csr_array((parts["data"], parts["indices"], parts["indptr"]), tuple(parts["shape"]))
+    for name in ("vectors", "lexical", "explained", "roles"):
+        if name in work:
+            features[name] = work[name]["values"].astype(np.float32)
+    if "earlier" in work:
+        features |= work["earlier"]
+    size = len(features["keys"])
+    return View(size, features, {name: as_graph(work[name], size) for name in GRAPHS if name in work})
+
+
+def load_labels(work: Work, size: int) -> Labels:
+    classes = work["classes"]["class"]
+    train, val = (
+        class_numbers(work[part], classes, size) if part in work else np.full(size, -1) for part in ("train", "val")
+    )
+    return Labels(train, val, len(classes), work["names"]["values"].astype(np.float32) if "names" in work else None)
+
+
+def class_numbers(labels: pl.DataFrame, classes: pl.Series, size: int) -> np.ndarray:
+    """Each node's position in `classes`, or -1."""
+    numbers = np.full(size, -1)
+    known = labels["label"].replace_strict(classes, np.arange(len(classes)), default=-1, return_dtype=pl.Int64)
+    numbers[labels["row"].to_numpy()] = known.to_numpy()
+    return numbers
+
+
+def as_graph(edges: pl.DataFrame, size: int) -> Graph:
+    return Graph(size, edges["source"].to_numpy().astype(np.int64), edges["target"].to_numpy().astype(np.int64))
+
+
+def edge_table(source: np.ndarray, target: np.ndarray, **columns: Any) -> pl.DataFrame:
+    return pl.DataFrame({"source": source.astype(np.uint32), "target": target.astype(np.uint32), **columns})
+
+
+def halved(arrays: Mapping[str, np.ndarray]) -> Arrays:
+    """Per-node arrays for storing: floats in half precision."""
+    return {name: array.astype(np.float16) if array.dtype.kind == "f" else array for name, array in arrays.items()}
