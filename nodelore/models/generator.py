@@ -1,0 +1,81 @@
+"""Greedy text generation with a local causal language model."""
+
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from nodelore.configs.compute import Compute
+from nodelore.models.backbone import load_pretrained, padded
+from nodelore.models.pretrained import Tokens
+
+SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\b[A-Z])(?<![\d\s])\.[\"”)]?\s*$|\S\s*\n")
+
+
+class Generator:
+    def __init__(self, folder: Path, compute: Compute) -> None:
+        self.folder, self.device, self.tokens = folder, compute.device, Tokens(folder)
+        dtype = torch.bfloat16 if compute.bf16 else torch.float32
+        self.network = load_pretrained("AutoModelForCausalLM", folder, compute, dtype=dtype)
+        ends = self.network.generation_config.eos_token_id
+        self.ends = set(ends) if isinstance(ends, list) else {ends}
+        self.context = getattr(self.network.config, "max_position_embeddings", None) or 2048
+
+    def finish(self, openings: list[str], limit: int) -> list[str]:
+        """The rest of each opening's sentence, or as much of it as `limit` tokens hold."""
+        limit = min(limit, self.context // 2)
+        prompts = self.tokens(openings, self.context - limit)
+        return [text for text, _ in self.generate(prompts, limit, lambda text: bool(SENTENCE_END.search(text)))]
+
+    def answer(self, messages: list[str], limit: int) -> list[tuple[str, bool]]:
+        """The reply to each message, and whether it ended within `limit` tokens."""
+        from transformers import AutoTokenizer
+
+        tokenizer = AutoTokenizer.from_pretrained(self.folder, trust_remote_code=False)
+        frame = "\0\n"
+        if tokenizer.chat_template:
+            turn = [{"role": "user", "content": "\0"}]
+            frame = tokenizer.apply_chat_template(
+                turn, tokenize=False, add_generation_prompt=True, enable_thinking=False
+            )
+        # The message is tokenized apart from its frame, so that it cannot spell the frame's special tokens.
+        before, after = (tokenizer.encode(part, add_special_tokens=False) for part in frame.split("\0"))
+        limit = min(limit, self.context // 2)
+        bodies = self.tokens(messages, max(self.context - limit - len(before) - len(after), 1))
+        return self.generate([np.array([*before, *body, *after]) for body in bodies], limit)
+
+    @torch.inference_mode()
+    def generate(
+        self, prompts: Sequence[np.ndarray], limit: int, is_complete: Callable[[str], bool] | None = None
+    ) -> list[tuple[str, bool]]:
+        """Decode one batch. A row leaves the batch when it ends, so that short replies don't wait for long ones."""
+        tokens, mask = (part.flip(1) for part in padded([prompt[::-1] for prompt in prompts], self.device))  # [B, T]
+        tokens, positions = tokens.long(), (mask.cumsum(1) - 1).clamp(min=0)
+        written: list[list[int]] = [[] for _ in prompts]
+        rows, cache, decode = list(range(len(prompts))), None, self.tokens.tokenizer.decode
+        for _ in range(limit):
+            output = self.network(
+                input_ids=tokens,
+                attention_mask=mask,
+                position_ids=positions,
+                past_key_values=cache,
+                use_cache=True,
+                logits_to_keep=1,
+            )
+            cache, chosen = output.past_key_values, output.logits[:, -1].argmax(1)
+            going = []
+            for at, (row, token) in enumerate(zip(rows, chosen.tolist(), strict=True)):
+                if token not in self.ends:
+                    written[row].append(token)
+                    if not (is_complete and is_complete(decode(written[row]))):
+                        going.append(at)
+            rows, kept = [rows[at] for at in going], torch.tensor(going, device=self.device)
+            if not rows:
+                break
+            if len(rows) < len(chosen):
+                cache.reorder_cache(kept)
+            tokens, positions = chosen[kept, None], positions[kept, -1:] + 1
+            mask = torch.nn.functional.pad(mask[kept], (0, 1), value=True)
+        return [(decode(tokens), row not in rows) for row, tokens in enumerate(written)]

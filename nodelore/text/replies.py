@@ -1,0 +1,81 @@
+"""Turning a model's raw reply into an explanation."""
+
+import json
+import re
+from typing import Any, NamedTuple
+
+# Models that are given the STAGE paper's prompt define its words as if they were the text's.
+ECHO = re.compile(r"named entity recognizer( \(ner\))?|xx|yy", re.IGNORECASE)
+LONGEST = 20_000  # characters; repairing is slow on long junk
+
+
+class Explained(NamedTuple):
+    explanation: str | None
+    status: str = "ok"
+
+
+def plain(text: str) -> str:
+    """One line of valid Unicode."""
+    return " ".join(re.sub(r"[\x00-\x1f\x7f\ud800-\udfff]", " ", text).split())
+
+
+def without_thoughts(reply: str) -> str:
+    """What follows a reasoning model's scratch work."""
+    return reply.rpartition("</think>")[2].partition("<think>")[0]
+
+
+def parse_text(reply: str) -> Explained:
+    text = plain(without_thoughts(reply))
+    return Explained(text) if text else Explained(None, "malformed")
+
+
+def parse_terms(reply: str, text: str) -> Explained:
+    """A mapping of terms to descriptions, as sentences. It may be JSON or Python, in a code fence or among prose."""
+    reply = without_thoughts(reply)
+    start, end = re.search(r"\[\s*\{|\{", reply), reply.rfind("}")
+    if not start or not 0 < end - start.start() < LONGEST:
+        return Explained(None, "malformed")
+    mapping = literal(reply[start.start() : end + 1] + "]" * start[0].startswith("["))
+    pairs = {plain(term): plain(description) for term, description in pairs_in(mapping)}
+    pairs = {term: description for term, description in pairs.items() if term and re.search(r"\w", description)}
+    if not pairs and mapping not in ({}, {"terms": []}, {"terms": {}}):
+        return Explained(None, "malformed")
+    sentences = [
+        f"{term}: {description}{'' if description[-1] in '.!?。' else '.'}"
+        for term, description in pairs.items()
+        if not ECHO.fullmatch(term) or term.lower() in text.lower()
+    ]
+    return Explained(" ".join(sentences)) if sentences else Explained(None, "no_terms")
+
+
+def literal(source: str) -> Any:
+    try:
+        try:
+            return json.loads(source, strict=False)
+        except ValueError:
+            import json_repair
+
+            return json_repair.loads(source, skip_json_loads=True) or None
+    except (ValueError, RecursionError):
+        return None
+
+
+def pairs_in(value: Any, depth: int = 0) -> list[tuple[str, str]]:
+    """Terms with their descriptions, from a mapping, a list of records, or either inside a wrapper."""
+    if depth > 3 or not isinstance(value, dict | list):
+        return []
+    if isinstance(value, list):
+        return [pair for item in value for pair in pairs_in(item, depth + 1)]
+    term, description = value.get("term", value.get("name")), description_in(value)
+    if isinstance(term, str) and description:
+        return [(term, description)]
+    pairs = []
+    for term, item in value.items():
+        description = item if isinstance(item, str) else description_in(item)
+        pairs += [(str(term), description)] if description else pairs_in(item, depth + 1)
+    return pairs
+
+
+def description_in(record: Any) -> str | None:
+    found = record.get("description", record.get("definition")) if isinstance(record, dict) else None
+    return found if isinstance(found, str) else None
