@@ -1,1 +1,5 @@
 """The HTML report."""
+
+from nodelore.report.page import render
+
+__all__ = ["render"]

@@ -22,6 +22,8 @@ SCHEMAS: dict[str, Columns] = {
     "glossary": {"term": pl.String, "definition": pl.String},
     # embed
     "vocabulary": {"term": pl.String, "idf": pl.Float32},
+    # links
+    "links": {"source": pl.UInt32, "target": pl.UInt32, "score": pl.Float32},
 }
 
 

@@ -1,0 +1,49 @@
+"""A node's embedding: one half from its own text, one half from that text smoothed over its links.
+
+The smoothed half is close to a fixed point, s = unit(text + PULL * mean of the neighbours' s). So a new node needs
+nothing of its known neighbours but their embeddings.
+"""
+
+import numpy as np
+from scipy import sparse
+
+from nodelore.graph.randomness import uniform
+
+HALF = 256
+PULL = 2.0
+ROUNDS = 3
+TEXT_SHARE = 0.3  # of the cosine between two embeddings
+FAINT = 0.05
+
+
+def unit(rows: np.ndarray) -> np.ndarray:
+    return rows / np.maximum(np.sqrt(np.einsum("ij,ij->i", rows, rows)), 1e-12)[:, None]
+
+
+def principal_axes(content: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The centre [D] of a sample's non-blank rows, and their leading axes [D, <= HALF]."""
+    rows = content[content.any(axis=1)]
+    centre = rows.sum(axis=0) / max(len(rows), 1)
+    rows -= centre
+    return centre, np.linalg.eigh(rows.T @ rows).eigenvectors[:, ::-1][:, :HALF].astype(np.float16)
+
+
+def project(content: np.ndarray, centre: np.ndarray, axes: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    """Unit text vectors. A text that says nothing gets a faint random one, which any neighbour outweighs."""
+    text = (content - centre) @ axes.astype(np.float32)
+    blank = ~content.any(axis=1) | (np.abs(text).max(axis=1) < 1e-4)
+    text = unit(text)
+    text[blank] = FAINT * unit(uniform(keys[blank, None] + np.arange(text.shape[1], dtype=np.uint64), "blank") - 0.5)
+    return text
+
+
+def embed(text: np.ndarray, links: sparse.csr_array, degree: np.ndarray, known: np.ndarray | None = None) -> np.ndarray:
+    """Embeddings [N, 2H] from text [N, H]. `links` [N, N + K] and `degree` also cover K nodes with `known` embeddings."""
+    weights = links @ sparse.diags_array(np.maximum(degree, 1).astype(np.float32) ** -0.5)  # a hub says little
+    weights = (sparse.diags_array(PULL / np.maximum(weights.sum(axis=1), 1e-12)) @ weights).tocsr()
+    size, half = text.shape
+    base = text if known is None else text + weights[:, size:] @ unit(known[:, half:].astype(np.float32))
+    among, smoothed = weights[:, :size], text
+    for _ in range(ROUNDS):
+        smoothed = unit(base + among @ smoothed)
+    return unit(np.hstack([TEXT_SHARE**0.5 * text, (1 - TEXT_SHARE) ** 0.5 * smoothed]))

@@ -1,0 +1,53 @@
+"""Nearest texts through an inverted file that is only two arrays.
+
+It points into the embeddings instead of copying them, so a saved model stays small and a new node reads a few
+thousand rows, whatever the graph's size.
+"""
+
+import numpy as np
+from scipy import sparse
+
+from nodelore.graph.links_embedding import unit
+
+CELL = 256  # nodes in a cell, on average
+PROBES = 12  # cells that a query reads; a graph with no more than these is searched exactly
+BLOCK = 1 << 22  # cosines held at once
+
+
+def make_cells(vectors: np.ndarray, order: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Centres [C, D] by spherical k-means on the first rows of a random `order`, and each row's cell."""
+    count = len(vectors) // CELL if len(vectors) > CELL * PROBES else 1
+    sample = vectors[order[: 32 * count]]
+    centres = sample[:count]
+    for _ in range(4):
+        members = (_best(sample, centres, 1)[1][:, 0], np.arange(len(sample)))
+        centres = unit(sparse.csr_array((np.ones(len(sample), np.float32), members), (count, len(sample))) @ sample)
+    used, cells = np.unique(_best(vectors, centres, 1)[1][:, 0], return_inverse=True)
+    return centres[used], cells.astype(np.int32)
+
+
+def search(queries: np.ndarray, corpus: np.ndarray, centres: np.ndarray, cells: np.ndarray, k: int) -> np.ndarray:
+    """Rows [Q, k] of the corpus with the largest products, best first; -1 where the cells run out."""
+    probed = _best(queries, centres, PROBES)[1]
+    cosines, rows = np.full((len(queries), k), -np.inf, np.float32), np.full((len(queries), k), -1, np.int32)
+    askers = np.argsort(probed, axis=None, kind="stable") // probed.shape[1]
+    visited, counts = np.unique(probed, return_counts=True)
+    for cell, asking in zip(visited, np.split(askers, np.cumsum(counts)), strict=False):
+        members = np.flatnonzero(cells == cell)
+        found, columns = _best(queries[asking], corpus[members].astype(np.float32), k)
+        cosines[asking], kept = _largest(np.hstack([cosines[asking], found]), k)
+        rows[asking] = np.take_along_axis(np.hstack([rows[asking], members[columns]]), kept, axis=1)
+    return np.take_along_axis(rows, np.argsort(-cosines, axis=1, kind="stable"), axis=1)
+
+
+def _best(queries: np.ndarray, corpus: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    blocks = np.array_split(queries, 1 + len(queries) * len(corpus) // BLOCK)
+    values, columns = zip(*(_largest(block @ corpus.T, k) for block in blocks), strict=True)
+    return np.vstack(values), np.vstack(columns)
+
+
+def _largest(values: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's largest values and their columns, in no order."""
+    k = min(k, values.shape[1])
+    columns = np.argpartition(values, -k, axis=1)[:, -k:].copy()
+    return np.take_along_axis(values, columns, axis=1), columns
