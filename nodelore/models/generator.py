@@ -60,11 +60,11 @@ class Generator:
                 input_ids=tokens,
                 attention_mask=mask,
                 position_ids=positions,
-                past_key_values=cache,
+                cache=cache,
                 use_cache=True,
                 logits_to_keep=1,
             )
-            cache, chosen = output.past_key_values, output.logits[:, -1].argmax(1)
+            cache, chosen = output.cache, output.logits[:, -1].argmax(1)
             going = []
             for at, (row, token) in enumerate(zip(rows, chosen.tolist(), strict=True)):
                 if token not in self.ends:
