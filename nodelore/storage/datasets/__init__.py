@@ -1,0 +1,3 @@
+"""The papers' benchmarks, by name."""
+
+DATASETS: dict = {}
