@@ -6,7 +6,7 @@ from scipy.special import softmax
 from nodelore.configs.methods import BlendSettings
 from nodelore.graph.randomness import mix
 from nodelore.models.contract import Context, Labels, View
-from nodelore.models.frozen.content import content, fit_content
+from nodelore.models.frozen.content import fit_content, projected
 from nodelore.models.frozen.hops import convolution
 
 FEATURES = ("keys", "vectors", "lexical", "explained")
@@ -16,7 +16,7 @@ GRAPHS = ("given", "semantic")
 def out_of_fold(view: View, labels: Labels, settings: BlendSettings, context: Context) -> np.ndarray:
     """Probabilities [N, classes], each from a model that saw no label of the node's fold."""
     weights, links = fit_content(view, 256), convolution(view)
-    own = content(view, weights) @ weights["axes"]
+    own = projected(view, weights)
     rows = np.hstack([own, links @ (links @ own)])
     folds = mix(view.features["keys"], "folds", context.seed) % settings.folds
     scores = np.zeros((view.size, labels.classes), np.float32)

@@ -1,20 +1,37 @@
 """Every method, by name. Imports no torch."""
 
+from dataclasses import replace
+
 from nodelore.models.contract import Method, Step
+from nodelore.models.plm.methods import METHODS as PLM_METHODS
 
 CONTENT = ("vectors", "lexical", "explained")
+LINKS = ("given", "semantic")
 
 
 def _frozen(name: str, description: str, features: tuple[str, ...], graphs: tuple[str, ...] = ()) -> Method:
-    step = Step("", f"nodelore.models.frozen.{name}", f"methods.{name}", features, graphs)
+    step = Step("", f"nodelore.models.frozen.{name}", f"methods.{name}", features, graphs, version=2)
     return Method((step,), description, refits=True)
 
 
 METHODS: dict[str, Method] = {
-    "text": _frozen("text", "A perceptron on each node's own text", CONTENT),
-    "gcn": _frozen("gcn", "A graph convolutional network", CONTENT, ("given", "semantic")),
+    "text": _frozen("text", "A perceptron on each node's own text.", CONTENT),
+    "words": _frozen("words", "A linear model on each node's own words.", ("words",)),
+    "means": replace(
+        _frozen("means", "The nearest class mean or class name, on smoothed text.", CONTENT, LINKS),
+        needs_examples=False,
+    ),
+    "smooth": _frozen("smooth", "A linear model on text smoothed over the links.", CONTENT, LINKS),
+    "directed": _frozen(
+        "directed", "A perceptron on the text and labels nearby, by direction.", (*CONTENT, "roles"), LINKS
+    ),
+    "gcn": _frozen("gcn", "A graph convolutional network.", CONTENT, LINKS),
+    "sage": _frozen("sage", "GraphSAGE.", CONTENT, LINKS),
+    "gat": _frozen("gat", "A graph attention network.", CONTENT, LINKS),
+    **PLM_METHODS,
 }
 
-FAST = ("text", "gcn")
+# Each preset's methods on frozen features.
+FAST = ("text", "words", "means", "smooth", "directed", "gcn")
 STANDARD = FAST
-BEST = FAST
+BEST = (*STANDARD, "sage", "gat")

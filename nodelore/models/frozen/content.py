@@ -1,30 +1,66 @@
-"""What a node's text says, as one row of numbers."""
+"""What a node's text says, as one row of numbers. Rows are joined as they are needed, never all at once."""
+
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from nodelore.models.contract import Arrays, View
 
+SCALES = {"vectors": 1.0, "lexical": 1.5, "explained": 0.5}  # LSA keeps only a part of a unit row's length
 SAMPLE = 20_000  # rows that statistics are taken from
+CHUNK = 4096
+
+Rows = slice | np.ndarray
 
 
-def fit_content(view: View, width: int = 0) -> Arrays:
-    """The centre of the content, and with a `width`, its leading principal axes."""
-    rows = _joined(view, slice(None, None, -(-view.size // SAMPLE)))
-    centre = rows.mean(axis=0)
+def fit_content(view: View, width: int = 0, previous: Arrays | None = None) -> Arrays:
+    """The content's "centre" [D] and, given a `width`, "axes" [D, width] that span its leading components."""
+    if previous:
+        return {name: previous[name] for name in ("centre", "axes") if name in previous}
+    sample = _joined(view, slice(None, None, -(-view.size // SAMPLE)))
+    centre = sample.mean(axis=0)
     if not width:
         return {"centre": centre}
-    rows -= centre
-    axes = np.linalg.eigh(rows.T @ rows).eigenvectors
-    return {"centre": centre, "axes": np.ascontiguousarray(axes[:, ::-1][:, :width])}
+    sample -= centre
+    axes = np.linalg.eigh(sample.T @ sample).eigenvectors[:, -width:]
+    # Turned at random, so that all are equally strong: on principal axes, dropout and Adam both favour the faint ones.
+    turn = np.linalg.qr(np.random.default_rng(0).standard_normal((axes.shape[1],) * 2, np.float32)).Q
+    return {"centre": centre, "axes": axes @ turn}
 
 
-def content(view: View, weights: Arrays) -> np.ndarray:
-    """Sentence vectors beside lexical components and the explanation's vectors, centred: [size, D]."""
-    rows = _joined(view, slice(None))
-    rows -= weights["centre"]
-    return rows
+def content(view: View, weights: Arrays, rows: Rows) -> np.ndarray:
+    """Sentence vectors, lexical components and the explanation's vectors, side by side and centred: [rows, D]."""
+    joined = _joined(view, rows)
+    joined -= weights["centre"]
+    return joined
 
 
-def _joined(view: View, rows: slice) -> np.ndarray:
-    names = [name for name in ("vectors", "lexical", "explained") if name in view.features]
-    return np.hstack([view.features[name][rows] for name in names], dtype=np.float32)
+def projected(view: View, weights: Arrays, name: str = "axes") -> np.ndarray:
+    """Every node's content times the matrix `name`: [size, D] x [D, K]."""
+    return in_chunks(view.size, lambda rows: content(view, weights, rows) @ weights[name])
+
+
+def columns(view: View, weights: Arrays, width: int = 64) -> Iterator[np.ndarray]:
+    """Every node's content, a few columns at a time: [size, <= width]."""
+    done = 0
+    for values, scale in _parts(view):
+        for start in range(0, values.shape[1], width):
+            block = values[:, start : start + width] * scale
+            yield block - weights["centre"][done : done + block.shape[1]]
+            done += block.shape[1]
+
+
+def in_chunks(size: int, compute: Callable[[slice], np.ndarray]) -> np.ndarray:
+    return np.concatenate([compute(rows) for rows in chunks(size)])
+
+
+def chunks(size: int) -> list[slice]:
+    return [slice(start, min(start + CHUNK, size)) for start in range(0, size, CHUNK)]
+
+
+def _joined(view: View, rows: Rows) -> np.ndarray:
+    return np.hstack([values[rows] * scale for values, scale in _parts(view)], dtype=np.float32)
+
+
+def _parts(view: View) -> list[tuple[np.ndarray, float]]:
+    return [(view.features[name], scale) for name, scale in SCALES.items() if name in view.features]

@@ -1,14 +1,47 @@
-"""Moving values along edges. All of it passes through `View.share`, so a new node reads one hop."""
+"""Moving values along edges. Whatever is computed for neighbours to read passes through `View.share`."""
 
 import numpy as np
 from scipy import sparse
 
 from nodelore.models.contract import View
 
+SEMANTIC = 0.3  # a semantic edge's weight, beside a given edge's 1
+RESTART = 0.2
+STEPS = 10
+
+
+def neighbourhood(view: View) -> sparse.csr_array:
+    """A + I: each node's undirected given edges, its semantic ones and itself, by weight: [size, size + known]."""
+    given = view.graphs["given"]
+    links = given.undirected[: view.size] + sparse.eye_array(view.size, given.size, dtype=np.float32, format="csr")
+    if "semantic" in view.graphs:
+        links += SEMANTIC * view.graphs["semantic"].outgoing[: view.size]
+    return links
+
 
 def convolution(view: View) -> sparse.csr_array:
-    """Â = D^-½ (A + I) D^-½ of the undirected given graph: [size, size + known]."""
-    given = view.graphs["given"]
-    links = given.undirected[: view.size] + sparse.eye_array(view.size, given.size, dtype=np.float32)
+    """Â = D^-½ (A + I) D^-½: [size, size + known]."""
+    links = neighbourhood(view)
     scale = view.share("scale", links.sum(axis=1) ** -0.5)
-    return (sparse.diags_array(scale[: view.size]) @ links @ sparse.diags_array(scale)).tocsr()
+    links.data *= np.repeat(scale[: view.size], np.diff(links.indptr)) * scale[links.indices]
+    return links
+
+
+def smoothed(view: View, links: sparse.csr_array, values: np.ndarray) -> np.ndarray:
+    """Personalised PageRank, H <- (1 - α) Â H + α X: [size, K] -> [size, K]. Known nodes hold their last H."""
+    onward, restart = (1 - RESTART) * links, RESTART * values
+    for _ in range(STEPS):
+        values = onward @ view.share("smoothed", values)
+        values += restart
+    return values
+
+
+def sample_neighbours(links: sparse.csr_array, offsets: np.ndarray, count: int) -> np.ndarray:
+    """`count` columns of each row, in proportion to their weights: [B, N], [B] in [0, 1) -> [B, count].
+
+    The draws are evenly spaced from the row's offset, so a short row is covered almost exactly. No row may be empty.
+    """
+    edges = np.concatenate([[0], np.cumsum(links.data, dtype=np.float64)])
+    first, last = links.indptr[:-1, None], links.indptr[1:, None]
+    places = edges[first] + (edges[last] - edges[first]) * (offsets[:, None] + np.arange(count)) / count
+    return links.indices[np.clip(np.searchsorted(edges, places, side="right") - 1, first, last - 1)]

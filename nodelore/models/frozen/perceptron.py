@@ -1,6 +1,6 @@
 """A two-layer perceptron on precomputed rows."""
 
-from dataclasses import replace
+from collections.abc import Callable
 
 import numpy as np
 import torch
@@ -8,33 +8,38 @@ from torch import Tensor, nn
 
 from nodelore.configs.methods import NetworkSettings
 from nodelore.models.contract import Arrays, Context, Labels
-from nodelore.models.training import Schedule, load_weights, seeded, train, weights_of
+from nodelore.models.frozen.content import Rows
+from nodelore.models.frozen.networks import GAIN, Dropout, fit_network, on, probabilities_of, restored
+
+Inputs = Callable[[Rows], np.ndarray]  # some nodes' rows, as float32 [B, D]
 
 
-def fit_perceptron(rows: np.ndarray, labels: Labels, settings: NetworkSettings, context: Context) -> Arrays:
-    known = np.flatnonzero(labels.train >= 0)
-    device = context.compute.device
-    x, y = torch.tensor(rows[known], device=device), torch.tensor(labels.train[known], device=device).long()
-    with seeded(context.seed):
-        network = _build(rows.shape[1], settings, labels.classes).to(device)
+class Perceptron(nn.Module):
+    def __init__(self, width: int, classes: int, settings: NetworkSettings) -> None:
+        super().__init__()
+        self.first, self.second = nn.Linear(width, settings.hidden), nn.Linear(settings.hidden, classes)
+        self.drop_inputs, self.drop_hidden = Dropout(settings.dropout), Dropout(settings.dropout)
 
-        def loss(step: int) -> Tensor:
-            batch = torch.randint(len(y), (256,))
-            return nn.functional.cross_entropy(network(x[batch]), y[batch])
-
-        steps = max(60, settings.epochs * len(y) // 256)
-        schedule = Schedule(steps, settings.learning_rate, settings.weight_decay, warmup=0.1)
-        train(network, loss, schedule, replace(context, checkpoints=None))
-    return weights_of(network)
+    def forward(self, rows: np.ndarray) -> Tensor:
+        """W₂ relu(W₁ x): [..., D] -> [..., classes]."""
+        x = on(self, rows)
+        if torch.is_autocast_enabled(x.device.type):
+            x = x.bfloat16()  # now rather than after dropout, which halves the memory that it moves
+        return self.second(self.drop_hidden(self.first(self.drop_inputs(x)).relu() * GAIN))
 
 
-def apply_perceptron(rows: np.ndarray, weights: Arrays, settings: NetworkSettings) -> Arrays:
-    with seeded(0), torch.no_grad():
-        network = _build(rows.shape[1], settings, len(weights["3.bias"]))
-        load_weights(network, weights)
-        return {"probabilities": network(torch.from_numpy(rows)).softmax(dim=1).numpy()}
+def fit_perceptron(inputs: Inputs, labels: Labels, settings: NetworkSettings, context: Context) -> Arrays:
+    def build(settings: NetworkSettings) -> Perceptron:
+        return Perceptron(inputs(slice(1)).shape[1], labels.classes, settings)
+
+    return fit_network(build, lambda network, nodes: network(inputs(nodes)), labels, settings, context)
 
 
-def _build(width: int, settings: NetworkSettings, classes: int) -> nn.Module:
-    hidden = settings.hidden
-    return nn.Sequential(nn.Linear(width, hidden), nn.ReLU(), nn.Dropout(settings.dropout), nn.Linear(hidden, classes))
+def load_perceptron(weights: Arrays, settings: NetworkSettings, context: Context) -> Perceptron:
+    width, classes = weights["first.weight"].shape[1], len(weights["second.bias"])
+    return restored(lambda: Perceptron(width, classes, settings), weights, context)
+
+
+def apply_perceptron(inputs: Inputs, size: int, weights: Arrays, settings: NetworkSettings, context: Context) -> Arrays:
+    network = load_perceptron(weights, settings, context)
+    return {"probabilities": probabilities_of(size, lambda rows: network(inputs(rows)))}

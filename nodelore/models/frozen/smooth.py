@@ -1,0 +1,28 @@
+"""Ridge regression on content smoothed by personalised PageRank: S X W + b.
+
+Scoring takes it as S (X W), so only one number a class crosses an edge.
+"""
+
+import numpy as np
+from scipy.special import softmax
+
+from nodelore.configs.methods import RidgeSettings
+from nodelore.models.contract import Arrays, Context, Labels, View
+from nodelore.models.frozen.content import columns, fit_content, projected
+from nodelore.models.frozen.hops import convolution, smoothed
+from nodelore.models.frozen.ridge import SHARPNESS, one_hot, solve_ridge
+
+MOST_ROWS = 100_000
+
+
+def fit(view: View, labels: Labels, settings: RidgeSettings, context: Context) -> Arrays:
+    weights, links = fit_content(view), convolution(view)
+    nodes = np.random.default_rng(context.seed).permutation(np.flatnonzero(labels.train >= 0))[:MOST_ROWS]
+    x = np.hstack([smoothed(view, links, block)[nodes] for block in columns(view, weights)])
+    matrix, bias = solve_ridge(x, one_hot(labels.train[nodes], labels.classes), settings.penalty)
+    return weights | {"matrix": matrix, "bias": bias}
+
+
+def apply(view: View, weights: Arrays, settings: RidgeSettings, context: Context) -> Arrays:
+    scores = smoothed(view, convolution(view), projected(view, weights, "matrix")) + weights["bias"]
+    return {"probabilities": softmax(SHARPNESS * scores, axis=1)}
