@@ -4,13 +4,14 @@ import polars as pl
 
 from nodelore.configs.data import DataSettings
 from nodelore.errors import InputError
+from nodelore.storage.datasets import dataset_fingerprint, read_dataset
 from nodelore.storage.formats import key_of
 from nodelore.storage.readers import fingerprint, read_graph
 from nodelore.tasks.stage import Output, Work
 
 
 def run(work: Work, settings: DataSettings) -> Output:
-    graph = read_graph(_nodes(settings), settings.edges, settings)
+    graph = read_dataset(settings) if settings.dataset else read_graph(_nodes(settings), settings.edges, settings)
     nodes = graph.nodes
     files = {
         "nodes.parquet": nodes.select("id"),
@@ -31,10 +32,14 @@ def run(work: Work, settings: DataSettings) -> Output:
 
 def sources(settings: DataSettings) -> str:
     """A hash of everything that `run` would read."""
+    if settings.dataset:
+        return dataset_fingerprint(settings)
     return key_of(fingerprint(_nodes(settings)), settings.edges and fingerprint(settings.edges))
 
 
 def _nodes(settings: DataSettings) -> str:
+    if settings.data_dir or settings.coarse:
+        raise InputError("--data-dir and --coarse are for a benchmark. Name one with --dataset, or leave them out.")
     if not settings.nodes:
         raise InputError("There is nothing to read. Give a table of nodes, or name a benchmark with --dataset.")
     return settings.nodes

@@ -10,7 +10,7 @@ from nodelore.storage.readers.cells import as_text
 from nodelore.storage.readers.columns import Columns, describe, edge_columns, node_columns
 from nodelore.storage.readers.labels import read_labels
 from nodelore.storage.readers.links import distinct_pairs, link_keys
-from nodelore.storage.readers.loading import load
+from nodelore.storage.readers.loading import Source, load
 from nodelore.storage.readers.matching import IdIndex, find_rows, neighbour_pairs
 from nodelore.storage.readers.nodes import cut_texts, id_column, merge_repeats, read_ids, read_texts
 from nodelore.storage.readers.parts import read_parts
@@ -27,7 +27,7 @@ class CheckedGraph:
     notes: list[str]
 
 
-def read_graph(nodes: str | pl.DataFrame, edges: str | pl.DataFrame | None, settings: DataSettings) -> CheckedGraph:
+def read_graph(nodes: Source, edges: Source | None, settings: DataSettings) -> CheckedGraph:
     table = load(nodes, Request(settings))
     if table.frame.is_empty():
         raise table.error("the table is empty. Give one row for each node, under a header.")

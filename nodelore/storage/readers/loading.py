@@ -18,13 +18,17 @@ from nodelore.storage.readers.unpacking import MB, cell_too_large, check_unpacke
 from nodelore.storage.readers.wording import count, listing, quote
 from nodelore.storage.readers.workbook import read_workbook
 
+Source = str | pl.DataFrame | Table
+
 
 def read_table(source: str) -> pl.DataFrame:
     """A file, folder, glob or URL. Cells from text formats are strings, exactly as written."""
     return load(source, Request()).frame
 
 
-def load(source: str | pl.DataFrame, request: Request) -> Table:
+def load(source: Source, request: Request) -> Table:
+    if isinstance(source, Table):
+        return source
     if isinstance(source, pl.DataFrame):
         return Table("edges" if request.wants_links else "nodes", _flat(source))
     files = find_files(source)
@@ -44,6 +48,8 @@ def _read_file(file: File, content: bytes, request: Request) -> Table:
         table = read_workbook(name, content, request)
     else:
         content, notes = to_utf8(name, content, settings.encoding)
+        if content.startswith(b"```"):  # pasted from a chat or a Markdown page
+            content = b"\n" + content.partition(b"\n")[2].rstrip().removesuffix(b"```")
         start = content[:1000].lstrip().lower()
         if start.startswith((b"<!doctype", b"<html", b"<?xml")):
             raise InputError(f"{name} is a web page or XML, not a table. Export it as CSV, Parquet, JSON or xlsx.")

@@ -41,7 +41,7 @@ def read_texts(table: Table, columns: list[str]) -> pl.Series:
     first, *others = (as_text(table.frame[column]) for column in columns)
     if others:
         first = pl.select(pl.concat_str(first, *others, separator="\n", ignore_nulls=True)).to_series()
-    return first.fill_null("").str.replace_all(r"\r\n?", "\n")
+    return first.fill_null("").str.replace_many(["\r\n", "\r", "\xa0"], ["\n", "\n", " "], leftmost=True)
 
 
 def merge_repeats(table: Table, nodes: pl.DataFrame, compared: pl.DataFrame) -> pl.DataFrame:

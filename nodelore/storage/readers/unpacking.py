@@ -20,23 +20,27 @@ OPENERS: dict[bytes, Callable[[IO[bytes]], Any]] = {b"\x1f\x8b": gzip.open, b"BZ
 
 def read_bytes(file: File, settings: DataSettings) -> bytes:
     with file.open() as stream:
-        content = stream.read()
+        return unpacked(file.name, stream.read(), settings)
+
+
+def unpacked(name: str, content: bytes, settings: DataSettings) -> bytes:
+    """The content, decompressed if it starts as gzip, bzip2 or xz does."""
     opener = next((opener for magic, opener in OPENERS.items() if content.startswith(magic)), None)
     if opener is None:
         return content
     try:
-        with opener(io.BytesIO(content)) as packed, tempfile.SpooledTemporaryFile(64 * MB) as unpacked:
+        with opener(io.BytesIO(content)) as packed, tempfile.SpooledTemporaryFile(64 * MB) as spool:
             while block := packed.read(4 * MB):
-                unpacked.write(block)
-                check_unpacked(file.name, len(content), unpacked.tell(), settings)
-            unpacked.seek(0)
-            return unpacked.read()
+                spool.write(block)
+                check_unpacked(name, len(content), spool.tell(), settings)
+            spool.seek(0)
+            return spool.read()
     except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
-        raise InputError(f"{file.name} cannot be unpacked: {error}. Fetch or save it again.") from None
+        raise InputError(f"{name} cannot be unpacked: {error}. Fetch or save it again.") from None
 
 
-def check_unpacked(name: str, packed: int, unpacked: int, settings: DataSettings) -> None:
-    if unpacked > max(settings.max_unpacked_mb * MB, RATIO * packed):
+def check_unpacked(name: str, packed: int, size: int, settings: DataSettings) -> None:
+    if size > max(settings.max_unpacked_mb * MB, RATIO * packed):
         raise InputError(
             f"{name} unpacks to over {settings.max_unpacked_mb:,} MB and over {RATIO} times its size. "
             "If that is right, raise the limit with --set data.max_unpacked_mb=N."

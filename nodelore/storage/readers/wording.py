@@ -14,7 +14,7 @@ def quote(value: object) -> str:
 def listing(values: Iterable[object], most: int = 3) -> str:
     """The first few values, quoted."""
     first = list(islice(values, most + 1))
-    return ", ".join([*map(quote, first[:most]), *["..."] * (len(first) > most)])
+    return ", ".join(map(quote, first[:most])) + (" and more" if len(first) > most else "")
 
 
 def count(number: int, noun: str) -> str:
