@@ -21,6 +21,7 @@ class ExplainSettings(Section):
     )
     replies: str | None = setting(None, "A table of ready replies, with columns `id` and `reply`.", keyed=False)
     local_model: str = setting("HuggingFaceTB/SmolLM2-135M-Instruct", "The embedded model, by name or folder.")
+    local_batch: int = setting(16, "Texts that the embedded model answers at once, in mode per_node.", ge=1)
 
     terms: int | None = setting(None, "Glossary terms. Default for N nodes: min(N/10, 5√N), at least 16.", ge=1)
     terms_per_node: int = setting(4, "The most definitions that a node takes from the glossary.", ge=1)
@@ -33,7 +34,7 @@ class ExplainSettings(Section):
 
     url: str | None = setting(None, "An OpenAI-compatible endpoint. Without it, no text leaves the machine.")
     model: str | None = setting(None, "The endpoint's model.")
-    parameters: dict[str, Any] | None = setting(None, "More fields for each request, such as `temperature`.")
+    parameters: dict[str, Any] | None = setting(None, "More request fields, such as `temperature`.")  # noqa: RUF009
     key_env: str | None = setting(None, "The name of the environment variable that holds the key.", keyed=False)
 
     max_cost: float = setting(5.0, "The most that a run and its resumptions may spend, in USD.", keyed=False, ge=0)

@@ -1,14 +1,13 @@
 """Greedy text generation with a local causal language model."""
 
 import re
-from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
 import torch
 
 from nodelore.configs.compute import Compute
-from nodelore.models.backbone import load_pretrained, padded
+from nodelore.models.backbone import load_pretrained
 from nodelore.models.pretrained import Tokens
 
 SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\b[A-Z])(?<![\d\s])\.[\"”)]?\s*$|\S\s*\n")
@@ -23,11 +22,14 @@ class Generator:
         self.ends = set(ends) if isinstance(ends, list) else {ends}
         self.context = getattr(self.network.config, "max_position_embeddings", None) or 2048
 
-    def finish(self, openings: list[str], limit: int) -> list[str]:
-        """The rest of each opening's sentence, or as much of it as `limit` tokens hold."""
-        limit = min(limit, self.context // 2)
-        prompts = self.tokens(openings, self.context - limit)
-        return [text for text, _ in self.generate(prompts, limit, lambda text: bool(SENTENCE_END.search(text)))]
+    def finish(self, openings: list[str], width: int, limit: int) -> list[str]:
+        """The rest of each opening's sentence, or as much of it as `limit` tokens hold.
+
+        Every opening is padded or cut, on the left, to `width` tokens. Then rounding does not depend on the batch.
+        """
+        width, limit = min(width, self.context // 2), min(limit, self.context // 2)
+        prompts = [tokens[-width:] for tokens in self.tokens(openings, 8 * width)]
+        return [text for text, _ in self.generate(prompts, width, limit, SENTENCE_END)]
 
     def answer(self, messages: list[str], limit: int) -> list[tuple[str, bool]]:
         """The reply to each message, and whether it ended within `limit` tokens."""
@@ -44,15 +46,18 @@ class Generator:
         before, after = (tokenizer.encode(part, add_special_tokens=False) for part in frame.split("\0"))
         limit = min(limit, self.context // 2)
         bodies = self.tokens(messages, max(self.context - limit - len(before) - len(after), 1))
-        return self.generate([np.array([*before, *body, *after]) for body in bodies], limit)
+        prompts = [np.array([*before, *body, *after]) for body in bodies]
+        return self.generate(prompts, max(map(len, prompts)), limit)
 
     @torch.inference_mode()
     def generate(
-        self, prompts: Sequence[np.ndarray], limit: int, is_complete: Callable[[str], bool] | None = None
+        self, prompts: list[np.ndarray], width: int, limit: int, ending: re.Pattern[str] | None = None
     ) -> list[tuple[str, bool]]:
         """Decode one batch. A row leaves the batch when it ends, so that short replies don't wait for long ones."""
-        tokens, mask = (part.flip(1) for part in padded([prompt[::-1] for prompt in prompts], self.device))  # [B, T]
-        tokens, positions = tokens.long(), (mask.cumsum(1) - 1).clamp(min=0)
+        padded = np.stack([np.pad(prompt, (width - len(prompt), 0), constant_values=-1) for prompt in prompts])
+        tokens = torch.from_numpy(padded).long().to(self.device)  # [B, T]
+        tokens, mask = tokens.clamp(min=0), tokens >= 0
+        positions = (mask.cumsum(1) - 1).clamp(min=0)
         written: list[list[int]] = [[] for _ in prompts]
         rows, cache, decode = list(range(len(prompts))), None, self.tokens.tokenizer.decode
         for _ in range(limit):
@@ -69,7 +74,7 @@ class Generator:
             for at, (row, token) in enumerate(zip(rows, chosen.tolist(), strict=True)):
                 if token not in self.ends:
                     written[row].append(token)
-                    if not (is_complete and is_complete(decode(written[row]))):
+                    if not (ending and ending.search(decode(written[row]))):
                         going.append(at)
             rows, kept = [rows[at] for at in going], torch.tensor(going, device=self.device)
             if not rows:
@@ -78,4 +83,4 @@ class Generator:
                 cache.reorder_cache(kept)
             tokens, positions = chosen[kept, None], positions[kept, -1:] + 1
             mask = torch.nn.functional.pad(mask[kept], (0, 1), value=True)
-        return [(decode(tokens), row not in rows) for row, tokens in enumerate(written)]
+        return [(decode(ids), row not in rows) for row, ids in enumerate(written)]

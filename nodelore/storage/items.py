@@ -1,11 +1,14 @@
 """Caches of costly results for single items (a reply, a vector, an AMI score), so one changed text costs one item."""
 
 import hashlib
+import threading
 import uuid
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 import polars as pl
 
+from nodelore.errors import StorageError
 from nodelore.progress import track
 from nodelore.storage.formats import decode, digest, encode
 from nodelore.storage.store import Store
@@ -24,19 +27,29 @@ class ItemCache:
 
     def get(self, keys: Iterable[bytes]) -> dict[bytes, bytes]:
         """The values of those keys that are stored."""
-        wanted = pl.Series(list(keys), dtype=pl.Binary).implode()
-        found: dict[bytes, bytes] = {}
-        for path in self.store.names(self.folder):
-            content = self.store.read(path)
-            if path.endswith(f"-{digest(content)[:16]}.parquet"):  # otherwise cut short or damaged
-                found.update(decode(path, content).filter(pl.col("key").is_in(wanted)).iter_rows())
-        return found
+        wanted = set(keys)
+        return {key: value for key, value in self.scan() if key in wanted}
 
-    def put(self, items: Mapping[bytes, bytes]) -> None:
-        """Store one shard."""
+    def scan(self) -> Iterator[tuple[bytes, bytes]]:
+        """Every item, with one shard in memory at a time. An item may come more than once."""
+        seen: set[str] = set()
+        while paths := [path for path in self.store.names(self.folder) if path not in seen]:
+            seen.update(paths)
+            for path in paths:
+                try:
+                    content = self.store.read(path)
+                except StorageError as error:
+                    if isinstance(error.__cause__, FileNotFoundError):
+                        continue  # another run's journal merged it into a shard that the next listing has
+                    raise
+                if path.endswith(f"-{digest(content)[:16]}.parquet"):  # otherwise cut short or damaged
+                    yield from decode(path, content).iter_rows()
+
+    def put(self, items: Mapping[bytes, bytes]) -> str:
+        """Store one shard, and give its path."""
         table = pl.DataFrame([list(items), list(items.values())], {"key": pl.Binary, "value": pl.Binary}, orient="col")
         content = encode(".parquet", table)
-        self.store.write(f"{self.folder}/{uuid.uuid4().hex[:12]}-{digest(content)[:16]}.parquet", content)
+        return self.store.write(f"{self.folder}/{uuid.uuid4().hex[:12]}-{digest(content)[:16]}.parquet", content).path
 
     def fill(
         self, keys: Sequence[bytes], compute: Callable[[list[int]], Iterable[bytes]], shard_size: int, description: str
@@ -55,3 +68,30 @@ class ItemCache:
                     found.update(shard)
                     advance(len(missing))
         return [found[key] for key in keys]
+
+
+class Journal:
+    """Stores items that are too dear to lose as they arrive, and merges their small shards as they pile up."""
+
+    def __init__(self, cache: ItemCache, shard_size: int = 512) -> None:
+        self.cache, self.shard_size = cache, shard_size
+        self.waiting: deque[tuple[bytes, bytes]] = deque()
+        self.loose: dict[bytes, bytes] = {}
+        self.paths: list[str] = []
+        self.lock = threading.Lock()
+
+    def add(self, key: bytes, value: bytes) -> None:
+        """Queue an item. It is stored once a later `flush` returns, from whichever thread."""
+        self.waiting.append((key, value))
+
+    def flush(self, last: bool = False) -> None:
+        with self.lock:
+            if items := dict(self.waiting.popleft() for _ in range(len(self.waiting))):
+                self.paths.append(self.cache.put(items))
+                self.loose |= items
+            if last or len(self.loose) >= self.shard_size:
+                if len(self.paths) > 1:
+                    self.cache.put(self.loose)
+                    for path in self.paths:
+                        self.cache.store.remove(path)
+                self.loose, self.paths = {}, []

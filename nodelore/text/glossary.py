@@ -1,11 +1,15 @@
 """A glossary: each term is defined once, and a text is explained by the definitions of the terms that it holds."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 import polars as pl
 
 from nodelore.storage.schemas import SCHEMAS
+from nodelore.text.stopwords import STOPWORDS
+from nodelore.text.terms import singular
 
 SHARD = 20_000  # texts matched at a time
 
@@ -15,42 +19,63 @@ def glossary_of(terms: Iterable[str] = (), definitions: Iterable[str | None] = (
     return pl.DataFrame({"term": list(terms), "definition": list(definitions)}, SCHEMAS["glossary"]).drop_nulls()
 
 
-def opening(term: str) -> str:
-    """What a small model is given to finish."""
-    return f"Glossary of technical terms\n\n{term[0].upper()}{term[1:]}:"
+def opening(term: str, excerpt: str) -> str:
+    """What a small model is given to finish. Without the excerpt, the library Cairo would be a city."""
+    return f'Text: "...{excerpt}..."\nGlossary.\n{term[0].upper()}{term[1:]}: a'
 
 
-def definition_in(term: str, text: str) -> str | None:
-    """The text as a definition, unless it is cut off, loops or says nothing."""
-    text = " ".join(text.split())
+def definition_in(term: str, rest: str) -> str | None:
+    """The definition that `rest` makes of the opening, unless it is cut off, loops or says nothing new."""
+    text = " ".join(f"a{rest}".split())
+    own = {word[:5] for word in re.findall(r"\w+", term.lower())}
+    restated = re.match(r"an? ((?:\S+ ){1,4}?)(?:is|are|refers to) (?=an? |the )", text)
+    if restated and own & {word[:5] for word in re.findall(r"\w+", restated[1].lower())}:
+        text = text[restated.end() :]
+    if not re.search(r"\.[\"”)]?$", text):  # keep the clauses that did end
+        clauses = re.match(r"(.{30,})(?:[,;] (?:which|where|such as|including|often|typically|with|but)\b)", text)
+        text = f"{clauses[1]}." if clauses else ""
     words = re.findall(r"\w+", text.lower())
+    content = Counter(word[:5] for word in words if word not in STOPWORDS)
     triples = list(zip(words, words[1:], words[2:], strict=False))
-    if not text.endswith(".") or len(set(words) - set(term.lower().split())) < 3 or len(set(triples)) < len(triples):
-        return None
-    return text
+    loops = len(set(triples)) < len(triples) or max(content.values(), default=0) > 2
+    broken = re.search(r"[=*{}<>|\\�]|\.\.", text) or text.count("(") != text.count(")") or text.count('"') % 2
+    return None if loops or broken or len(content.keys() - own) < 3 else text
 
 
-def folded(texts: pl.Series) -> pl.Series:
+def folded(texts: Sequence[str]) -> pl.Series:
     """Lower-case words with a space on both sides. Punctuation stays as a mark that no term crosses."""
-    plain = texts.str.to_lowercase().str.replace_all(r"[-\s]{2,}|[-\t\n\r]", " ")
-    return " " + plain.str.replace_all(r"[^\w +#]+", " | ") + " "
+    plain = pl.first().str.to_lowercase().str.replace_all(r"[-\s]{2,}|[\s\-&&[^ ]]", " ")
+    marked = plain.str.replace_all(r"[^\w +#]+", " | ")
+    return pl.Series(texts, dtype=pl.String).to_frame().select(" " + marked + " ").to_series()
+
+
+@lru_cache(maxsize=4)
+def forms_of(terms: tuple[str, ...]) -> tuple[dict[str, int], list[str]]:
+    """Each term's row by its folded spellings, singular and plural; and each row's singular."""
+    written = folded(terms).str.strip_chars()
+    stems = pl.select(singular(pl.lit(written))).to_series().to_list()
+    forms: dict[str, int] = {}
+    for row, (key, stem) in enumerate(zip(written, stems, strict=True)):
+        for form in (key, stem, f"{stem}s", f"{stem}es", re.sub("y$", "ies", re.sub("trix$", "trices", stem))):
+            forms.setdefault(f" {form} ", row)
+    return forms, [f" {stem} " for stem in stems]
 
 
 def explain_with(glossary: pl.DataFrame, texts: Sequence[str], limit: int) -> list[str | None]:
-    """For each text, the definitions of the first `limit` terms that it mentions, in the singular or the plural."""
-    entries = {}
-    for key, (term, definition) in zip(folded(glossary["term"]), glossary.iter_rows(), strict=True):
-        stem = re.sub(r"(?<=\w\w)ies $", "y ", key) if key.endswith("ies ") else re.sub(r"(?<=\w[^isu])s $", " ", key)
-        plural = stem[:-2] + "ies " if stem.endswith("y ") else stem[:-1] + "s "
-        entries |= dict.fromkeys((key, stem, plural), (stem, f"{term}: {definition}"))
-    if not entries:
+    """For each text, the definitions of the first `limit` terms that it mentions, less those inside a longer one."""
+    if glossary.is_empty():
         return [None] * len(texts)
-    forms = pl.Series(list(entries)).implode()
+    terms, definitions = glossary["term"].to_list(), glossary["definition"].to_list()
+    forms, stems = forms_of(tuple(terms))
     explanations = []
     for start in range(0, len(texts), SHARD):
-        shard = folded(pl.Series(texts[start : start + SHARD], dtype=pl.String))
-        for matches in shard.str.extract_many(forms, overlapping=True).to_list():
-            found = dict(entries[form] for form in matches)
-            whole = [entry for stem, entry in found.items() if not any(stem in other != stem for other in found)]
-            explanations.append(" ".join(whole[:limit]) or None)
+        shard = folded(texts[start : start + SHARD])
+        if len(shard) > 16:
+            matches = shard.str.extract_many(pl.Series(list(forms)).implode(), overlapping=True).to_list()
+        else:  # building the automaton would take longer than the search
+            matches = [[form for form in forms if form in text] for text in shard]
+        for text, found in zip(shard, matches, strict=True):
+            rows = dict.fromkeys(forms[form] for form in sorted(set(found), key=lambda form: (text.find(form), form)))
+            whole = [row for row in rows if not any(row != other and stems[row] in stems[other] for other in rows)]
+            explanations.append(" ".join(f"{terms[row]}: {definitions[row]}" for row in whole[:limit]) or None)
     return explanations

@@ -9,9 +9,26 @@ ECHO = re.compile(r"named entity recognizer( \(ner\))?|xx|yy", re.IGNORECASE)
 LONGEST = 20_000  # characters; repairing is slow on long junk
 
 
+class Reply(NamedTuple):
+    """A model's raw answer. Counts and cost are None where the server gave none."""
+
+    text: str
+    finish: str = "stop"  # the server's finish_reason, or "lost" for a request that may be billed but got no answer
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost: float | None = None
+
+
 class Explained(NamedTuple):
     explanation: str | None
     status: str = "ok"
+
+
+def parse(reply: Reply, text: str, reply_format: str) -> Explained:
+    """The explanation of `text` that a reply gives, or the reason why it gives none."""
+    if unfinished := {"length": "cut_off", "content_filter": "filtered"}.get(reply.finish):
+        return Explained(None, unfinished)
+    return parse_terms(reply.text, text) if reply_format == "terms" else parse_text(reply.text)
 
 
 def plain(text: str) -> str:

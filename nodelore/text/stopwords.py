@@ -14,16 +14,22 @@ within without would yet you your
 
 # What abstracts, manuals and catalogues say whatever their subject.
 FILLER_WORDS = """
-able abstract additional allow allowing allows applied apply approach approaches article associated available
-calculate called certain common compute computed computes consider consists construct contain contained containing
+able abstract additional allow allowing allows applied apply approach approaches article associated available calculate
+called certain common compares compute computed computes consider consists construct contain contained containing
 contains corresponding create created current currently default define defined defines demonstrate describe described
-describes description designed determine developed different discuss easily easy enable enables evaluate example
-examples existing find finding first following found full generate get give given gives good implement implemented
-implementing implements important include included includes including install installs intended introduce known let
-make makes making new note novel obtain obtained offers paper part particular perform please possible present presented
-presents previous propose proposed provide provided provides providing recent related require required requires result
-resulting results return returned returns second show shown shows similar simple specific specified study supported
-supports take takes title use used useful uses using various want way ways wide work works written
+describes description designed determine developed different discuss easily easy efficient enable enables evaluate
+example examples existing experimental find finding first following found full generate generated generates get give
+given gives good implement implemented implementing implements important include included includes including inherits
+install installs intended introduce known large let make makes making new note novel obtain obtained offers original
+paper part particular perform please possible present presented presents previous propose proposed provide provided
+provides providing recent related require required requires result resulting results return returned returns second
+separate show shown shows similar simple specific specified specifies study supported supports take takes techniques
+title underlying use used useful uses using various want way ways wide work works written
+"""
+
+AFFILIATIONS = """
+copyright department dept foundation grant inc institute laboratory ltd office proceedings professor report research
+university
 """
 
 # The commonest function words of German, Spanish, French, Italian, Dutch and Portuguese.
@@ -33,4 +39,4 @@ ein eine einem einen einer el em en es est esta este et für het il im ist la la
 os ou par para pas por pour que qui se sich sind sont su sur um uma un una und une van von voor werden wird y zu zum zur
 """
 
-STOPWORDS = frozenset((FUNCTION_WORDS + FILLER_WORDS + OTHER_LANGUAGES).split())
+STOPWORDS = frozenset((FUNCTION_WORDS + FILLER_WORDS + AFFILIATIONS + OTHER_LANGUAGES).split())

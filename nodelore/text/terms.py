@@ -6,6 +6,7 @@ burstiness). So terms are ranked by how many texts repeat them, among phrases th
 
 import heapq
 import math
+import re
 import zlib
 from collections.abc import Sequence
 
@@ -15,9 +16,11 @@ from nodelore.text.stopwords import STOPWORDS
 
 SAMPLE = 20_000  # texts that terms are counted in
 CHARACTERS = 2_000  # of each text
-LONGEST = 3  # words
+LONGEST = 3  # words in a term
+AROUND = 6  # words on each side of an excerpt's term
 TOKEN = r"\w+(?:[-'’./:@]+\w+)*[+#]*|\S"
 WORD = r"^\p{L}[\p{L}\p{M}\d]{1,19}(?:-\p{L}{1,20}){0,2}[+#]{0,2}$"  # so no number, path, address or identifier
+SINGULARS = [(r"(\w\w)ies$", "${1}y"), (r"trices$", "trix"), (r"(ss|sh|tch|x)es$", "${1}"), (r"(\w[^su\W])s$", "${1}")]
 
 
 def term_budget(nodes: int) -> int:
@@ -25,11 +28,23 @@ def term_budget(nodes: int) -> int:
     return max(16, min(nodes // 10, int(5 * math.sqrt(nodes))))
 
 
-def find_terms(texts: Sequence[str], count: int) -> list[str]:
-    """The best `count` terms, best first, each as it is most often written. Row order does not matter."""
+def find_terms(texts: Sequence[str], count: int) -> dict[str, str]:
+    """The best `count` terms, best first, each with the words around one of its uses.
+
+    Texts are taken in the order of their hashes. So row order does not matter, and one text changes few excerpts.
+    """
     sample = heapq.nsmallest(SAMPLE, set(texts), key=lambda text: (zlib.crc32(text.encode()), text))
-    terms = candidates(words_of(sample))
-    return terms.sort("score", "key", descending=[True, False])["written"].head(count).to_list()
+    best = candidates(words_of(sample), len(sample)).sort("score", "key", descending=[True, False]).head(count)
+    return {term: excerpt(sample[text], term) for term, text in best.select("written", "text").iter_rows()}
+
+
+def excerpt(text: str, term: str) -> str:
+    line = " ".join(text[:CHARACTERS].split())
+    use = re.search(rf"(?<!\w){re.escape(term)}(?!\w)\S*", line)
+    if not use:
+        return term
+    start = line.rfind(" ", 0, use.start()) + 1
+    return " ".join([*line[:start].split()[-AROUND:], line[start : use.end()], *line[use.end() :].split()[:AROUND]])
 
 
 def words_of(texts: list[str]) -> pl.DataFrame:
@@ -53,7 +68,9 @@ def words_of(texts: list[str]) -> pl.DataFrame:
 
 
 def singular(phrase: pl.Expr) -> pl.Expr:
-    return phrase.str.replace(r"(\w\w)ies$", "${1}y").str.replace(r"(\w[^isu\W])s$", "${1}")
+    for ending, replacement in SINGULARS:
+        phrase = phrase.str.replace(ending, replacement)
+    return phrase
 
 
 def phrases(words: pl.DataFrame, size: int) -> pl.DataFrame:
@@ -73,7 +90,7 @@ def phrases(words: pl.DataFrame, size: int) -> pl.DataFrame:
     )
     spellings = (
         runs.group_by("key", "written")
-        .agg(free=pl.col("free").sum(), uses=pl.len())
+        .agg(free=pl.col("free").sum(), uses=pl.len(), text=pl.col("text").min())
         .sort("free", "uses", "written", descending=True)
         .unique("key", keep="first")
     )
@@ -88,22 +105,23 @@ def phrases(words: pl.DataFrame, size: int) -> pl.DataFrame:
         )
         .filter(pl.col("texts") > 1)
         .join(runs.group_by("key", "text").len().group_by("key").agg(repeats=(pl.col("len") > 1).sum()), "key")
-        .join(spellings.select("key", "written"), "key")
+        .join(spellings.select("key", "written", "text"), "key")
         .with_columns(size=size)
     )
 
 
-def candidates(words: pl.DataFrame) -> pl.DataFrame:
+def candidates(words: pl.DataFrame, total: int) -> pl.DataFrame:
     """The runs that look like terms, with a score."""
     table = pl.concat(phrases(words, size) for size in range(1, LONGEST + 1))
-    key, texts, repeats, size = pl.col("key"), pl.col("texts"), pl.col("repeats"), pl.col("size")
-    name = pl.col("capitals") > 0.8
-    whole = (pl.col("closes") > 0.3) & (pl.col("opens") > 0.2)
-    single = (name & (key.str.len_chars() >= 3)) | (key.str.len_chars() >= 9)
-    weight = pl.when(size > 1).then(1.0).when(name).then(0.7).otherwise(0.05)
-    return (
-        table.filter(whole & ((size > 1) | single))
-        .with_columns(score=(repeats + 0.1 * texts) * weight)
-        .sort("uses", "written")
-        .unique("key", keep="last")
-    )
+    key, written, texts, size = pl.col("key"), pl.col("written"), pl.col("texts"), pl.col("size")
+    whole = (pl.col("opens") > 0.2) & (pl.col("closes") > 0.3)  # not mostly a piece of a longer phrase
+    participle = written.str.contains(r"\b\p{Ll}{3,}[^e]ed$")
+    table = table.filter(whole & ~participle).sort("uses", "written").unique("key", keep="last")
+
+    # A small model makes up what an acronym stands for, so the spelt-out phrase takes its place.
+    spelt_out = table.filter((size > 1) & (texts >= max(3, total // 1000)))["key"].str.replace_all(r"\B\w+| ", "")
+    acronym = written.str.contains(r"^\p{Lu}+s?$") & key.is_in(spelt_out.implode())
+    name = (pl.col("capitals") > 0.8) & (key.str.len_chars() >= 3) & ~acronym
+    rare_word = (key.str.len_chars() >= 6) & (texts <= max(50, total // 200))
+    weight = pl.when(size > 1).then(1.0).when(name).then(0.7).when(rare_word).then(0.05)
+    return table.with_columns(score=weight * (pl.col("repeats") + 0.1 * texts)).drop_nulls("score")
