@@ -10,9 +10,10 @@ from scipy import sparse
 from nodelore.graph.randomness import uniform
 
 HALF = 256
-PULL = 2.0
+PULL = 2.5
 ROUNDS = 3
 TEXT_SHARE = 0.3  # of the cosine between two embeddings
+WHITENING = 0.15  # broad topics tell less about a single link than their variance suggests
 FAINT = 0.05
 
 
@@ -25,7 +26,9 @@ def principal_axes(content: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     rows = content[content.any(axis=1)]
     centre = rows.sum(axis=0) / max(len(rows), 1)
     rows -= centre
-    return centre, np.linalg.eigh(rows.T @ rows).eigenvectors[:, ::-1][:, :HALF].astype(np.float16)
+    variances, axes = (part[..., ::-1][..., :HALF] for part in np.linalg.eigh(rows.T @ rows))
+    shares = np.clip(variances / max(variances[0], 1e-12), 0.01, 1)
+    return centre, (axes * shares**-WHITENING).astype(np.float16)
 
 
 def project(content: np.ndarray, centre: np.ndarray, axes: np.ndarray, keys: np.ndarray) -> np.ndarray:
@@ -38,7 +41,7 @@ def project(content: np.ndarray, centre: np.ndarray, axes: np.ndarray, keys: np.
 
 
 def embed(text: np.ndarray, links: sparse.csr_array, degree: np.ndarray, known: np.ndarray | None = None) -> np.ndarray:
-    """Embeddings [N, 2H] from text [N, H]. `links` [N, N + K] and `degree` also cover K nodes with `known` embeddings."""
+    """Embeddings [N, 2H] from text [N, H]. `links` [N, N + K] and `degree` also cover K `known` embeddings."""
     weights = links @ sparse.diags_array(np.maximum(degree, 1).astype(np.float32) ** -0.5)  # a hub says little
     weights = (sparse.diags_array(PULL / np.maximum(weights.sum(axis=1), 1e-12)) @ weights).tocsr()
     size, half = text.shape

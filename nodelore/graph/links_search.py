@@ -11,6 +11,8 @@ from nodelore.graph.links_embedding import unit
 
 CELL = 256  # nodes in a cell, on average
 PROBES = 12  # cells that a query reads; a graph with no more than these is searched exactly
+TEMPERATURE = 0.1
+SPARSEST = 0.003  # the least density, so that a text like no other gets no strong ties
 BLOCK = 1 << 22  # cosines held at once
 
 
@@ -26,8 +28,10 @@ def make_cells(vectors: np.ndarray, order: np.ndarray) -> tuple[np.ndarray, np.n
     return centres[used], cells.astype(np.int32)
 
 
-def search(queries: np.ndarray, corpus: np.ndarray, centres: np.ndarray, cells: np.ndarray, k: int) -> np.ndarray:
-    """Rows [Q, k] of the corpus with the largest products, best first; -1 where the cells run out."""
+def search(
+    queries: np.ndarray, corpus: np.ndarray, centres: np.ndarray, cells: np.ndarray, k: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each query's largest products and their rows, [Q, k] each, in no order; -inf and -1 where the cells run out."""
     probed = _best(queries, centres, PROBES)[1]
     cosines, rows = np.full((len(queries), k), -np.inf, np.float32), np.full((len(queries), k), -1, np.int32)
     askers = np.argsort(probed, axis=None, kind="stable") // probed.shape[1]
@@ -37,7 +41,26 @@ def search(queries: np.ndarray, corpus: np.ndarray, centres: np.ndarray, cells: 
         found, columns = _best(queries[asking], corpus[members].astype(np.float32), k)
         cosines[asking], kept = _largest(np.hstack([cosines[asking], found]), k)
         rows[asking] = np.take_along_axis(np.hstack([rows[asking], members[columns]]), kept, axis=1)
-    return np.take_along_axis(rows, np.argsort(-cosines, axis=1, kind="stable"), axis=1)
+    return cosines, rows
+
+
+def similarities(
+    cosines: np.ndarray, rows: np.ndarray, known_density: np.ndarray | None = None
+) -> tuple[sparse.csr_array, np.ndarray]:
+    """A search's result as weights [Q, N], and each query's density: the sum of its weights before scaling.
+
+    Both ends' densities scale a weight down, so that a text that resembles everything does not lead everywhere.
+    Without `known_density`, the queries are the corpus itself.
+    """
+    weights = np.exp((cosines - 1) / TEMPERATURE)
+    if known_density is None:
+        weights[rows == np.arange(len(rows))[:, None]] = 0
+    density = weights.sum(axis=1) + SPARSEST
+    theirs = density if known_density is None else known_density
+    weights /= np.sqrt(density[:, None] * theirs[rows])
+    kept = weights > 0
+    starts = np.append(0, np.cumsum(kept.sum(axis=1)))
+    return sparse.csr_array((weights[kept], rows[kept], starts), (len(rows), len(theirs))), density
 
 
 def _best(queries: np.ndarray, corpus: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:

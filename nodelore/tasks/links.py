@@ -1,5 +1,7 @@
 """The `links` stage: every node's embedding, and its likeliest missing links."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 from scipy import sparse
@@ -7,19 +9,22 @@ from scipy import sparse
 from nodelore.configs.links import LinkSettings
 from nodelore.graph import links_ranker as ranker
 from nodelore.graph.adjacency import Graph
-from nodelore.graph.links_candidates import NEAR, NEAR_STEP, Known, Queries, candidates, prior
-from nodelore.graph.links_embedding import embed, principal_axes, project, unit
-from nodelore.graph.links_search import make_cells, search
+from nodelore.graph.links_candidates import Known, Nodes, candidates, prior
+from nodelore.graph.links_embedding import TEXT_SHARE, embed, principal_axes, project, unit
+from nodelore.graph.links_paths import strongest
+from nodelore.graph.links_search import make_cells, search, similarities
 from nodelore.graph.randomness import mix, uniform
 from nodelore.models.contract import Arrays, View
 from nodelore.tasks.stage import Output, Work
 from nodelore.tasks.views import edge_table, load_view
 
 SAMPLE = 20_000  # texts that the axes are fitted on
+LEXICAL = 1.3  # the weight of lexical features beside sentence vectors
+SIMILAR = 40  # similar texts that are found for a node
+STORED = 10  # those that other nodes' paths go on to
 CHUNK = 512  # nodes whose candidates are held at once
-FOLDS = 10  # a lesson holds out one link in this many
-LESSONS = 3
-EXAMPLES = 4_000  # nodes with a held-out link that are enough to train on
+FOLDS = 10  # each lesson of the ranker holds out one link in this many
+EXAMPLES = 8_000  # nodes with a held-out link that are enough to train on
 
 
 def run(work: Work, settings: LinkSettings, seed: int) -> Output:
@@ -34,22 +39,44 @@ def fit(view: View, settings: LinkSettings, seed: int) -> tuple[Arrays, np.ndarr
     graph, keys = view.graphs["given"], view.features["keys"]
     order = np.argsort(mix(keys, seed, "links"))
     centre, axes = principal_axes(_content(view, order[:SAMPLE]))
-    state = {"centre": centre, "axes": axes}
-    text = _text(view, state)
-    state["centres"], state["cells"] = make_cells(text, order)
-    near = _without_self(search(text, text, state["centres"], state["cells"], NEAR + 1))
-    state["near"] = near[:, :NEAR_STEP]
-    state |= _train(graph, text, near, keys, order, settings, seed)
-    queries, known = _whole(graph, text, near, order)
-    state["popular"] = known.popular
-    return state, known.embeddings.astype(np.float16), _suggest(queries, known, state, settings)
+    text = _text(view, centre, axes)
+    centres, cells = make_cells(text, order)
+    similar, density = similarities(*search(text, text, centres, cells, SIMILAR + 1))
+    stored = strongest(similar, STORED)
+
+    def seen_through(graph: Graph) -> tuple[Nodes, Known]:
+        embeddings = embed(text, graph.undirected, graph.degree)
+        popular = order[np.argsort(-graph.degree[order], kind="stable")].astype(np.int32)
+        nodes = Nodes(np.arange(graph.size), embeddings, graph.outgoing, graph.incoming, similar, density)
+        return nodes, Known(graph, embeddings, stored, density, popular)
+
+    # A pair's keys add up to the same either way, so a link is held out in both directions.
+    folds = (uniform(keys[graph.source] + keys[graph.target], seed, "held out") * FOLDS).astype(int)
+    lessons, room = [], EXAMPLES if settings.count else 0
+    for fold in np.unique(folds):
+        hidden, rest = (_part(graph, kept) for kept in (folds == fold, folds != fold))
+        rows = order[hidden.degree[order] > 0][:room]
+        if not len(rows):
+            break
+        lessons += _lessons(*seen_through(rest), rows, hidden, settings)
+        room -= len(rows)
+    weights = ranker.train(lessons, prior(), seed)
+
+    nodes, known = seen_through(graph)
+    state = {"centre": centre, "axes": axes, "centres": centres, "cells": cells, "density": density}
+    state |= {"similar.data": stored.data, "popular": known.popular, **weights}
+    state |= {"similar.indices": stored.indices.astype(np.int32), "similar.indptr": stored.indptr.astype(np.int32)}
+    return state, known.embeddings.astype(np.float16), _suggest(nodes, known, weights, settings)
 
 
 def apply(
     view: View, state: Arrays, embeddings: np.ndarray, graph: Graph, settings: LinkSettings
 ) -> tuple[np.ndarray, pl.DataFrame]:
-    """New nodes' embeddings, and their links to rows of the training graph. Pass the same `graph` to every call."""
-    given, size, text = view.graphs["given"], view.size, _text(view, state)
+    """New nodes' embeddings, and their links to rows of the training graph.
+
+    Hand every call the same `graph` object: it keeps its sparse matrices, which cost more to build than a node.
+    """
+    given, size, text = view.graphs["given"], view.size, _text(view, state["centre"], state["axes"])
     touched = np.empty(0, int) if view.known is None else view.known
     degree = np.concatenate([given.degree[:size], graph.degree[touched]])
     own = embed(text, given.undirected[:size], degree, embeddings[touched])
@@ -58,78 +85,53 @@ def apply(
         part = links[:size, size:]
         return sparse.csr_array((part.data, touched[part.indices], part.indptr), (size, graph.size))
 
-    near = search(text, embeddings[:, : text.shape[1]], state["centres"], state["cells"], NEAR)
-    queries = Queries(own, to_known(given.outgoing), to_known(given.incoming), near, np.full(size, -1))
-    known = Known(graph, embeddings, state["near"], state["popular"])
-    return own.astype(np.float16), _suggest(queries, known, state, settings)
+    # The known texts are the embeddings' first halves, which are shorter than unit vectors.
+    found = search(text / TEXT_SHARE**0.5, embeddings[:, : text.shape[1]], state["centres"], state["cells"], SIMILAR)
+    similar, density = similarities(*found, state["density"])
+    nodes = Nodes(np.full(size, -1), own, to_known(given.outgoing), to_known(given.incoming), similar, density)
+    parts = tuple(state[f"similar.{part}"] for part in ("data", "indices", "indptr"))
+    known = Known(graph, embeddings, sparse.csr_array(parts, (graph.size,) * 2), state["density"], state["popular"])
+    return own.astype(np.float16), _suggest(nodes, known, state, settings)
 
 
 def _content(view: View, rows: slice | np.ndarray) -> np.ndarray:
-    return np.hstack([view.features["vectors"][rows], unit(view.features["lexical"][rows])], dtype=np.float32)
+    return np.hstack([view.features["vectors"][rows], LEXICAL * unit(view.features["lexical"][rows])], dtype=np.float32)
 
 
-def _text(view: View, state: Arrays) -> np.ndarray:
-    keys, chunks = view.features["keys"], _chunks(view.size, SAMPLE)
-    return np.vstack([project(_content(view, at), state["centre"], state["axes"], keys[at]) for at in chunks])
+def _text(view: View, centre: np.ndarray, axes: np.ndarray) -> np.ndarray:
+    chunks = _chunks(max(view.size, 1), SAMPLE)
+    return np.vstack([project(_content(view, at), centre, axes, view.features["keys"][at]) for at in chunks])
 
 
 def _chunks(size: int, step: int) -> list[slice]:
-    return [slice(start, start + step) for start in range(0, max(size, 1), step)]
+    return [slice(start, start + step) for start in range(0, size, step)]
 
 
-def _without_self(near: np.ndarray) -> np.ndarray:
-    """A node is not always its own first neighbour: texts repeat."""
-    own = near == np.arange(len(near))[:, None]
-    return np.take_along_axis(near, np.argsort(own, axis=1, kind="stable")[:, :-1], axis=1)
+def _part(graph: Graph, kept: np.ndarray) -> Graph:
+    return replace(graph, source=graph.source[kept], target=graph.target[kept])
 
 
-def _whole(graph: Graph, text: np.ndarray, near: np.ndarray, order: np.ndarray) -> tuple[Queries, Known]:
-    """Every node of a graph, on both sides of the search."""
-    embeddings = embed(text, graph.undirected, graph.degree)
-    popular = order[np.argsort(-graph.degree[order], kind="stable")].astype(np.int32)
-    queries = Queries(embeddings, graph.outgoing, graph.incoming, near, np.arange(graph.size))
-    return queries, Known(graph, embeddings, near[:, :NEAR_STEP], popular)
+def _candidates(nodes: Nodes, known: Known, settings: LinkSettings) -> tuple[np.ndarray, np.ndarray]:
+    return candidates(nodes, known, max(settings.candidates, settings.count), settings.count)
 
 
-def _train(
-    graph: Graph,
-    text: np.ndarray,
-    near: np.ndarray,
-    keys: np.ndarray,
-    order: np.ndarray,
-    settings: LinkSettings,
-    seed: int,
-) -> Arrays:
-    """Teach the ranker to find links that are held out, in both directions, of all that it reads."""
-    fold = (uniform(keys[graph.source] + keys[graph.target], seed, "held out") * FOLDS).astype(int)
-    lessons, room = [], EXAMPLES
-    for lesson in range(LESSONS if settings.count else 0):
-        held = fold == lesson
-        hidden = Graph(graph.size, graph.source[held], graph.target[held])
-        rows = order[hidden.degree[order] > 0][:room]
-        if not len(rows):
-            continue
-        room -= len(rows)
-        queries, known = _whole(Graph(graph.size, graph.source[~held], graph.target[~held]), text, near, order)
-        for at in _chunks(len(rows), CHUNK):
-            ends, features = candidates(queries[rows[at]], known, _width(settings), settings.count)
-            found = hidden.undirected[rows[at, None], ends].toarray() * (ends >= 0)
-            lessons.append((features, ends >= 0, (found / hidden.degree[rows[at], None]).astype(np.float32)))
-    if not lessons:
-        return ranker.untrained(prior())
-    features, real, wanted = (np.concatenate(part) for part in zip(*lessons, strict=True))
-    return ranker.train(features, real, wanted, prior(), seed)
+def _lessons(
+    nodes: Nodes, known: Known, rows: np.ndarray, hidden: Graph, settings: LinkSettings
+) -> list[ranker.Lesson]:
+    """The candidates of the nodes at `rows`, marked where they are `hidden` links."""
+    lessons = []
+    for chunk in (rows[at] for at in _chunks(len(rows), CHUNK)):
+        ends, features = _candidates(nodes[chunk], known, settings)
+        found = hidden.undirected[chunk[:, None], ends].toarray() * (ends >= 0)
+        lessons.append((features, ends >= 0, (found / hidden.degree[chunk, None]).astype(np.float32)))
+    return lessons
 
 
-def _width(settings: LinkSettings) -> int:
-    return max(settings.candidates, settings.count)
-
-
-def _suggest(queries: Queries, known: Known, state: Arrays, settings: LinkSettings) -> pl.DataFrame:
+def _suggest(nodes: Nodes, known: Known, weights: Arrays, settings: LinkSettings) -> pl.DataFrame:
     tables = [edge_table(np.empty(0), np.empty(0), score=np.empty(0, np.float32))]
-    for at in _chunks(len(queries.rows), CHUNK) if settings.count and len(queries.rows) else []:
-        ends, features = candidates(queries[at], known, _width(settings), settings.count)
-        scores = ranker.probabilities(features, ends >= 0, state)
+    for at in _chunks(len(nodes.rows) if settings.count else 0, CHUNK):
+        ends, features = _candidates(nodes[at], known, settings)
+        scores = ranker.probabilities(features, ends >= 0, weights)
         best = np.argsort(-scores, axis=1, kind="stable")[:, : settings.count]
         ends, scores = (np.take_along_axis(array, best, axis=1) for array in (ends, scores))
         real = ends >= 0
