@@ -1,6 +1,6 @@
 """The peer: what users write today. MiniLM vectors, then a two-layer PyG GCN.
 
-    python benchmarks/peer_script.py DATA/cora
+python benchmarks/peer_script.py DATA/cora
 """
 
 import json
@@ -30,7 +30,9 @@ def main(folder):
     torch.manual_seed(0)
     nodes, edges = pd.read_parquet(folder / "nodes.parquet"), pd.read_parquet(folder / "edges.parquet")
     row = pd.Series(range(len(nodes)), index=nodes["id"])
-    edge_index = to_undirected(torch.tensor(row[edges["source"].tolist() + edges["target"].tolist()].values).view(2, -1))
+    edge_index = to_undirected(
+        torch.tensor(row[edges["source"].tolist() + edges["target"].tolist()].values).view(2, -1)
+    )
     y = torch.tensor(pd.factorize(nodes["label"])[0])
     train, val, test = (torch.tensor((nodes["split"] == part).values) for part in ("train", "val", "test"))
 

@@ -37,6 +37,7 @@ class ExportSettings(Section):
 @dataclass(frozen=True)
 class Settings(Section):
     preset: str = setting("standard", "The preset that the other settings start from.")
+    stand_ins: tuple[str, ...] = setting((), "Where a paper's preset departs from the paper; the run repeats these.")
     seed: int = setting(0, "The seed of every random choice.", ge=0, lt=2**31)
     bfs: int | None = setting(None, "Keep a breadth-first subgraph of this many nodes.", ge=1)
     time_limit: float | None = setting(None, "Seconds. Whole steps are dropped to end in time.", gt=0)

@@ -9,7 +9,7 @@ import os
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -44,10 +44,12 @@ class Artifact:
 
     key: str
     stage: str
-    files: dict[str, Ref]
-    facts: dict[str, Any]
-    notes: list[str]
-    seconds: float
+    facts: dict[str, Any] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    seconds: float = 0.0
+    models: dict[str, str] = field(default_factory=dict)  # the revision of each pretrained model
+    usage: dict[str, Any] = field(default_factory=dict)  # requests, tokens and cost
+    files: dict[str, Ref] = field(default_factory=dict)
 
 
 class Store:
@@ -65,18 +67,16 @@ class Store:
                     return Artifact(**manifest | {"files": files})
         return None
 
-    def save(
-        self, key: str, stage: str, files: Mapping[str, Any], facts: dict[str, Any], notes: list[str], seconds: float
-    ) -> Artifact:
+    def save(self, artifact: Artifact, files: Mapping[str, Any]) -> Artifact:
         """Write a stage's files, then its manifest. A `Ref` among the values is shared, not copied."""
-        folder = f"artifacts/{key}/{uuid.uuid4().hex[:12]}"
+        folder = f"artifacts/{artifact.key}/{uuid.uuid4().hex[:12]}"
         refs = {}
         try:
             for name, value in files.items():
                 if isinstance(value, pl.DataFrame):
-                    check_schema(PurePosixPath(name).stem, value)
+                    check_schema(name.removesuffix(".parquet"), value)
                 refs[name] = value if isinstance(value, Ref) else self.write(f"{folder}/{name}", encode(name, value))
-            artifact = Artifact(key, stage, refs, facts, notes, seconds)
+            artifact = replace(artifact, files=refs)
             self.write(f"{folder}/manifest.json", encode("manifest.json", asdict(artifact)))
         except BaseException:
             self.remove(folder)

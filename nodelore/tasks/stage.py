@@ -22,7 +22,8 @@ class Stage:
     sources: str = ""  # a hash of the files that it reads from outside the store
     version: int = 1  # raise it when the same inputs would give another result
     enabled: bool = True
-    expendable: bool = False  # if it fails or time is short, the run goes on without it
+    method: str | None = None  # the method that it trains: if it fails, the run goes on without that method
+    extra: str | None = None  # the group of stages that a time limit may drop it with
     reads_history: bool = False  # it is handed every earlier manifest
 
 

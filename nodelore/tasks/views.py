@@ -12,11 +12,11 @@ from nodelore.graph.randomness import node_keys
 from nodelore.models.contract import Arrays, Labels, View
 from nodelore.tasks.stage import Work
 
-# Where each feature and graph of a View comes from.
+# Where each feature and graph of a View comes from. `graph` is `subgraph` if that runs, else `ingest`.
 SOURCES = {
-    "keys": "subgraph:nodes.parquet",
-    "text": "subgraph:texts.parquet",
-    "given": "subgraph:edges.parquet",
+    "keys": "graph:nodes.parquet",
+    "text": "graph:texts.parquet",
+    "given": "graph:edges.parquet",
     "explanation": "explain:explanations.parquet",
     "vectors": "embed:vectors.safetensors",
     "lexical": "embed:lexical.safetensors",
@@ -75,3 +75,8 @@ def edge_table(source: np.ndarray, target: np.ndarray, **columns: Any) -> pl.Dat
 def halved(arrays: Mapping[str, np.ndarray]) -> Arrays:
     """Per-node arrays for storing: floats in half precision."""
     return {name: array.astype(np.float16) if array.dtype.kind == "f" else array for name, array in arrays.items()}
+
+
+def probabilities_of(work: Work, prefix: str) -> Arrays:
+    """The probabilities in the inputs whose names start with `prefix`, by the rest of the name."""
+    return {name.removeprefix(prefix): work[name]["probabilities"] for name in work.refs if name.startswith(prefix)}

@@ -29,7 +29,7 @@ def quotas(lengths: np.ndarray, shares: np.ndarray, budget: int) -> np.ndarray:
 def build_sequences(
     walks: np.ndarray, tokens: np.ndarray, ranks: np.ndarray, frame: list[int], budget: int, target_shares: int
 ) -> tuple[list[np.ndarray], np.ndarray]:
-    """`[CLS] neighbour [SEP] ... target [SEP]` for each walk, and where each target starts. Kept tokens stay in order."""
+    """`[CLS] neighbour [SEP] ... target [SEP]` for each walk, and where each target starts. Tokens stay in order."""
     opening, separator = frame
     lengths = (tokens >= 0).sum(axis=1)
     shares = np.append(np.ones(walks.shape[1] - 1, int), target_shares)

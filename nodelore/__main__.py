@@ -1,0 +1,3 @@
+from nodelore.cli import main
+
+main()

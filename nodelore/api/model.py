@@ -1,0 +1,113 @@
+"""A trained model, for new nodes."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Unpack
+
+import numpy as np
+import polars as pl
+
+from nodelore.api.options import Options, Table, changes_of
+from nodelore.graph.randomness import node_keys
+from nodelore.storage.readers import NewNodes, read_new, to_tables
+from nodelore.storage.schemas import SCHEMAS
+from nodelore.storage.writers import check_target, write_table
+from nodelore.tasks import tables
+from nodelore.tasks.evidence import evidence
+from nodelore.tasks.prediction import Annotated, Scorer
+
+
+class Scores:
+    """Everything about some new nodes. Each table is computed when first used."""
+
+    def __init__(self, scorer: Scorer, new: NewNodes, sources: list[Path]) -> None:
+        self._scorer, self._new, self._sources = scorer, new, sources
+        self.notes: list[str] = new.notes
+
+    @cached_property
+    def predictions(self) -> pl.DataFrame:
+        """id, label, split, predicted and confidence, as in a run's predictions."""
+        given = pl.DataFrame({"id": self._new.ids, "label": self._new.labels}).with_columns(
+            split=pl.lit(None, pl.String)
+        )
+        return tables.prediction_table(given, self._probabilities, self._scorer.classes)
+
+    @cached_property
+    def probabilities(self) -> pl.DataFrame:
+        """id, class and probability of each node's likeliest classes."""
+        classes, top = self._scorer.classes, self._scorer.settings.export.top_classes
+        if self._probabilities is None or classes is None:
+            return pl.DataFrame(schema=SCHEMAS["probabilities"])
+        return tables.probability_table(self._new.ids, self._probabilities, classes, top)
+
+    @cached_property
+    def embeddings(self) -> pl.DataFrame:
+        """id and embedding, in the space of the run's embeddings."""
+        if self._new.ids.is_empty():
+            return pl.DataFrame(schema=SCHEMAS["embeddings"])
+        return tables.embedding_table(self._new.ids, self._connections[0])
+
+    @cached_property
+    def links(self) -> pl.DataFrame:
+        """source, target and score of each new node's likeliest missing links to known nodes."""
+        if self._new.ids.is_empty():
+            return pl.DataFrame(schema=SCHEMAS["missing_links"])
+        return tables.with_ids(self._connections[1], self._new.ids, self._scorer.ids)
+
+    @cached_property
+    def annotations(self) -> pl.DataFrame:
+        """id, degree, betweenness, role, hybrid_score and explanation."""
+        if self._new.ids.is_empty():
+            return pl.DataFrame(schema=SCHEMAS["annotations/nodes"] | {"explanation": pl.String})
+        return pl.DataFrame({"id": self._new.ids}).hstack(self._annotated.annotations)
+
+    def save(self, **paths: str | Path | None) -> list[str]:
+        """Write tables by name, such as `predictions="new.csv"`, as .csv, .parquet or .jsonl. Gives the paths."""
+        wanted = {name: Path(path).expanduser() for name, path in paths.items() if path}
+        for name, path in wanted.items():
+            check_target(path, self._sources, nested=name == "embeddings")
+        for path, table in [(path, getattr(self, name)) for name, path in wanted.items()]:
+            write_table(path, table)
+        return list(map(str, wanted.values()))
+
+    @cached_property
+    def _annotated(self) -> Annotated:
+        new = self._new
+        return self._scorer.annotate(node_keys(new.ids), new.texts.to_list(), new.source, new.target)
+
+    @cached_property
+    def _probabilities(self) -> np.ndarray | None:
+        return self._scorer.classify(self._annotated.view) if len(self._new.ids) else None
+
+    @cached_property
+    def _connections(self) -> tuple[np.ndarray, pl.DataFrame]:
+        return self._scorer.connect(self._annotated.view)
+
+
+class Model:
+    """See `load`."""
+
+    def __init__(self, scorer: Scorer) -> None:
+        self._scorer = scorer
+        self.model_id: str = scorer.saved.description["model_id"]
+        self.classes: list[str] = [] if scorer.classes is None else scorer.classes.to_list()
+
+    def predict(self, nodes: Table, edges: Table = None) -> pl.DataFrame:
+        """Label new nodes, linked to known ones, to each other or to nothing. Known ids are skipped."""
+        return self.score(nodes, edges).predictions
+
+    def score(self, nodes: Table, edges: Table = None) -> Scores:
+        """Like `predict`, with probabilities, embeddings, links, annotations and notes too."""
+        columns, data = self._scorer.saved.description["columns"], self._scorer.settings.data
+        given = to_tables(nodes, edges)
+        sources = [self._scorer.saved.folder, *(Path(table) for table in given if isinstance(table, str))]
+        return Scores(self._scorer, read_new(*given, columns, self._scorer.rows, data), sources)
+
+    def why(self, node: str) -> dict[str, Any]:
+        """The evidence for a known node's prediction. It needs the run's whole output folder."""
+        return evidence(self._scorer, self._scorer.saved.folder.parent, str(node))
+
+
+def load(folder: str | Path, **options: Unpack[Options]) -> Model:
+    """Open a run's output folder, or a copy of the `model` folder in it. No endpoint is contacted without `llm_url`."""
+    return Model(Scorer(folder, changes_of(options)))

@@ -1,0 +1,95 @@
+"""The keyword options that the API's functions share, and the settings that they stand for."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypedDict
+
+import polars as pl
+
+from nodelore.configs.loader import load_settings
+from nodelore.configs.settings import Settings
+from nodelore.errors import InputError
+from nodelore.storage.formats import digest, encode
+from nodelore.storage.readers import to_tables
+from nodelore.storage.store import Store
+
+Table = Any  # a path or URL; a polars, pandas or Arrow table; or, for the nodes, a networkx graph
+
+
+class Options(TypedDict, total=False):
+    """Each is the command line's option of the same name. `settings` is `--set`: {"embed.tokens": 128}."""
+
+    preset: str
+    config: str | Path
+    settings: Mapping[str, Any]
+    id: str
+    text: str | Sequence[str]
+    label: str
+    split: str
+    time: str
+    group: str
+    source: str
+    target: str
+    neighbours: str
+    sheet: str
+    classes: Sequence[str]
+    unlabelled: str | Sequence[str]
+    positive: str
+    dataset: str
+    data_dir: str | Path
+    coarse: bool
+    bfs: int
+    shots: int
+    seed: int
+    methods: str | Sequence[str]
+    time_limit: str | float
+    device: str
+    threads: int
+    llm_url: str
+    llm_model: str
+    llm_replies: str | Path
+    max_cost: float
+
+
+ELSEWHERE = {
+    "shots": "split.shots",
+    "methods": "train.methods",
+    "llm_url": "explain.url",
+    "llm_model": "explain.model",
+    "llm_replies": "explain.replies",
+    "max_cost": "explain.max_cost",
+} | {name: name for name in ("preset", "bfs", "seed", "time_limit", "device", "threads")}
+
+
+def changes_of(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings that these options change, by dotted name. The rest of the options are about the data."""
+    if unknown := options.keys() - Options.__annotations__.keys():
+        raise InputError(
+            f"There is no option {min(unknown)!r}. Other settings go in settings={{'section.key': value}}."
+        )
+    named = {name: value for name, value in options.items() if value is not None and name not in ("config", "settings")}
+    return {ELSEWHERE.get(name, f"data.{name}"): value for name, value in named.items()} | dict(
+        options.get("settings") or {}
+    )
+
+
+def settings_for(nodes: Table, edges: Table, options: Mapping[str, Any]) -> Settings:
+    tables = dict(zip(("nodes", "edges"), to_tables(nodes, edges), strict=True)) if nodes is not None else {}
+    paths = {f"data.{name}": _as_path(name, table) for name, table in tables.items() if table is not None}
+    settings = load_settings(options.get("config"), changes_of(options) | paths)
+    if not settings.data.nodes and not settings.data.dataset:
+        raise InputError(
+            "There is no graph to read. Give a table of nodes, or --dataset, or a --config that names one."
+        )
+    return settings
+
+
+def _as_path(name: str, table: str | pl.DataFrame) -> str:
+    """A table in memory is saved, so that the run can be resumed and repeated."""
+    if isinstance(table, str):
+        return table
+    store, content = Store(), encode(".parquet", table)
+    path = f"inputs/{digest(content)[:32]}/{name}.parquet"
+    if path not in store.names(path.rpartition("/")[0]) or store.read(path) != content:
+        store.write(path, content)
+    return f"{store.root}/{path}"

@@ -1,0 +1,124 @@
+"""Starting, planning and resuming runs."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, Unpack
+
+import polars as pl
+from filelock import Timeout
+
+from nodelore.api.options import Options, Table, changes_of, settings_for
+from nodelore.api.result import Result
+from nodelore.configs.loader import load_settings
+from nodelore.errors import InputError, NodeloreError, RunFailed
+from nodelore.graph.randomness import node_keys, uniform
+from nodelore.pipelines.launch import run_flow
+from nodelore.storage.output_folder import check_folder
+from nodelore.storage.runs import Run, list_runs, load_run
+from nodelore.storage.store import home
+from nodelore.tasks.job import Job
+
+DEMO_HIDES = 0.3
+
+
+def run(
+    nodes: Table = None,
+    edges: Table = None,
+    *,
+    out: str | Path | None = None,
+    progress: bool = True,
+    **options: Unpack[Options],
+) -> Result:
+    """Learn from a graph, and write labels, links, vectors, a report and a model to the folder `out`.
+
+    `nodes` and `edges` are paths or URLs, or polars, pandas or Arrow tables; `nodes` may be a networkx graph.
+    Without `out`, the folder is under NODELORE_HOME. Raises InputError for bad input, and RunFailed if a stage fails.
+    """
+    return _start("run", nodes, edges, out, progress, options)
+
+
+def annotate(
+    nodes: Table = None,
+    edges: Table = None,
+    *,
+    out: str | Path | None = None,
+    progress: bool = True,
+    **options: Unpack[Options],
+) -> Result:
+    """Write explanations, roles, semantic edges and sentence vectors. Nothing is trained."""
+    return _start("annotate", nodes, edges, out, progress, options)
+
+
+def plan(nodes: Table = None, edges: Table = None, **options: Unpack[Options]) -> dict[str, Any]:
+    """What `run` would compute and find cached, with estimates of its time and LLM cost. It loads no model."""
+    return Job(Run("run", asdict(settings_for(nodes, edges, options)), None)).planner.plan()
+
+
+def resume(run: str | None = None, *, progress: bool = True, **options: Unpack[Options]) -> Result:
+    """Go on with the named run, or the last unfinished one. Options change its settings, such as `max_cost`."""
+    unfinished = [record for record in list_runs() if record.status in ("failed", "interrupted")]
+    if run is None and not unfinished:
+        raise InputError("There is no unfinished run to resume. `nodelore runs` lists them all.")
+    record = load_run(run) if run else unfinished[-1]
+    changes = changes_of(options)
+    if any(name.startswith(("data", "preset")) for name in changes):
+        raise InputError("A resumed run keeps its data and preset. Start a new run: it reuses all finished work.")
+    record.settings = asdict(load_settings(None, record.settings | changes))
+    record.started, record.status, record.stages, record.summary, record.error = time.time(), "running", {}, None, None
+    return _execute(record, progress)
+
+
+def demo(
+    *, out: str | Path | None = None, progress: bool = True, **options: Unpack[Options]
+) -> tuple[Result, pl.DataFrame]:
+    """Run on SciPy's documentation with some labels hidden. Also gives those nodes' predictions beside the truth."""
+    from nodelore.storage.demo import scipy_graph
+
+    nodes, edges = scipy_graph()
+    hidden = pl.Series(uniform(node_keys(nodes["id"]), "demo") < DEMO_HIDES)
+    result = run(nodes.with_columns(label=pl.when(~hidden).then("label")), edges, out=out, progress=progress, **options)
+    return result, nodes.filter(hidden).join(result.predictions.drop("label", "split"), on="id", maintain_order="left")
+
+
+def _start(
+    command: str, nodes: Table, edges: Table, out: str | Path | None, progress: bool, options: Mapping[str, Any]
+) -> Result:
+    record = Run(command, {}, None)
+    record.settings = asdict(settings_for(nodes, edges, options))
+    record.out = str(Path(out).expanduser().absolute() if out else home() / "outputs" / record.id)
+    return _execute(record, progress)
+
+
+def _execute(record: Run, progress: bool) -> Result:
+    check_folder(Path(str(record.out)))
+    job = Job(record)
+    try:
+        with record.lock():
+            record.save()
+            if job.settle_cached():
+                job.finish()
+            else:
+                record = _in_flow(job, progress)
+    except Timeout:
+        raise InputError(f"Run {record.id} is still going on in another process.") from None
+    if record.status != "completed":
+        raise RunFailed(str(record.error), record.id, record.exit_status, Result(record) if record.summary else None)
+    return Result(record)
+
+
+def _in_flow(job: Job, progress: bool) -> Run:
+    failure = "The run's process ended early: it may have been killed, or have run out of memory."
+    try:
+        run_flow("chain", job.run.id, job.compute.threads, progress)
+    except NodeloreError as error:
+        failure = str(error)
+    except KeyboardInterrupt as interrupt:
+        interrupt.add_note(f"Finished work is kept. To go on: nodelore resume {job.run.id}")
+        raise
+    record = load_run(job.run.id)
+    if record.status == "running":
+        record.status, record.error = "failed", failure
+        record.save()
+    return record

@@ -1,0 +1,156 @@
+"""Settings from their layers, each over the last: the preset, a config file, options, and `--set`."""
+
+import difflib
+import json
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, fields, is_dataclass
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, get_origin
+
+import pydantic
+import yaml
+
+from nodelore.configs.settings import Settings
+from nodelore.errors import InputError
+
+PRESETS = files("nodelore.configs") / "presets"
+MAX_BYTES, MAX_DEPTH = 1 << 20, 16
+FILES = ("data.nodes", "data.edges", "data.data_dir", "explain.replies", "explain.prompt_file")
+SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600}
+
+
+def preset_names() -> list[str]:
+    return sorted(entry.name.removesuffix(".yaml") for entry in PRESETS.iterdir())
+
+
+def load_settings(config: str | Path | None = None, changes: Mapping[str, Any] | None = None) -> Settings:
+    """`changes` are nested or dotted, such as {"embed.tokens": 64}. Paths become absolute."""
+    stated = _anchored(_flat(_read_config(Path(config)), str(config)), Path(config).parent) if config else {}
+    stated |= _anchored(_flat(changes or {}, "settings"), Path())
+    preset = stated.get("preset", "standard")
+    if preset not in preset_names():
+        raise InputError(f"There is no preset {preset!r}. Choose from {', '.join(preset_names())}.")
+    return validate(_flat(yaml.safe_load((PRESETS / f"{preset}.yaml").read_bytes()), preset) | stated)
+
+
+def validate(values: Mapping[str, Any]) -> Settings:
+    """Settings from values alone, with no preset beneath them."""
+    nested: dict[str, Any] = {}
+    for name, value in _flat(values, "settings").items():
+        *sections, last = name.split(".")
+        place = nested
+        for section in sections:
+            place = place.setdefault(section, {})
+        place[last] = _spelled(name, value)
+    try:
+        return _adapter().validate_python(nested)
+    except pydantic.ValidationError as errors:
+        error = errors.errors()[0]  # never the value itself, which might be a secret
+        raise InputError(f"{'.'.join(map(str, error['loc']))}: {error['msg'].removeprefix('Value error, ')}") from None
+
+
+def parse_assignments(assignments: list[str]) -> dict[str, Any]:
+    """`section.key=value` pairs. A value is YAML, but a text setting takes it as typed."""
+    values = {}
+    for assignment in assignments:
+        name, equals, text = (part.strip() for part in assignment.partition("="))
+        if not equals:
+            raise InputError(f"--set {name}: write it as section.key=value, such as embed.tokens=128.")
+        plain = text != "null" and leaves().get(name) in (str, str | None)
+        values[name] = text if plain else _parse_yaml(text, f"--set {name}")
+    return values
+
+
+def to_yaml(settings: Settings) -> str:
+    plain = json.loads(json.dumps(asdict(settings)))  # equal tuples would be written as aliases
+    return yaml.safe_dump(plain, sort_keys=False, allow_unicode=True)
+
+
+@cache
+def leaves() -> dict[str, Any]:
+    """Every setting's dotted name and type."""
+    return {name: field.type for name, field in walk(Settings)}
+
+
+def walk(section: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for field in fields(section):
+        if is_dataclass(field.type):
+            yield from walk(field.type, f"{prefix}{field.name}.")
+        else:
+            yield prefix + field.name, field
+
+
+@cache
+def _adapter() -> pydantic.TypeAdapter[Settings]:
+    return pydantic.TypeAdapter(Settings)
+
+
+def _flat(values: Mapping[str, Any], origin: str, prefix: str = "") -> dict[str, Any]:
+    flat = {}
+    for key, value in values.items():
+        name = f"{prefix}{key}"
+        if name in leaves():
+            flat[name] = value
+        elif not any(leaf.startswith(f"{name}.") for leaf in leaves()):
+            close = difflib.get_close_matches(name, leaves(), 1)
+            hint = f"Did you mean {close[0]}?" if close else "docs/settings.md lists them."
+            raise InputError(f"{origin}: there is no setting {name!r}. {hint}")
+        elif isinstance(value, Mapping) or value is None:
+            flat |= _flat(value or {}, origin, f"{name}.")
+        else:
+            raise InputError(f"{origin}: {name} is a section. Name one of its settings, as {name}.<key>.")
+    return flat
+
+
+def _spelled(name: str, value: Any) -> Any:
+    """The short spellings: a duration with a unit, and a list of one."""
+    if name == "time_limit" and isinstance(value, str):
+        if not (match := re.fullmatch(r"(\d+(?:\.\d+)?) *([smh]?)", value.strip())):
+            raise InputError(f"The time limit {value!r} is not a duration. Write it as 90s, 10m or 2h.")
+        return float(match[1]) * SECONDS[match[2]]
+    if get_origin(leaves()[name]) is tuple and isinstance(value, str):
+        return [part.strip() for part in value.split(",")] if name == "train.methods" else [value]
+    return value
+
+
+def _anchored(values: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """With local paths made absolute, so that a run can be repeated from anywhere."""
+    anchored = dict(values)
+    for name, value in values.items():
+        if isinstance(value, str | Path) and "://" not in str(value):
+            path = folder / Path(value).expanduser() if name in FILES or name.endswith("model") else None
+            if path and (name in FILES or (name != "explain.model" and path.is_dir())):
+                anchored[name] = str(path.absolute())
+    return anchored
+
+
+def _read_config(path: Path) -> Mapping[str, Any]:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Check the path given to --config.") from error
+    if len(content) > MAX_BYTES:
+        raise InputError(f"{path} is over 1 MiB, too large for a config file. Check the path given to --config.")
+    values = _parse_yaml(content, str(path)) or {}
+    if not isinstance(values, Mapping):
+        raise InputError(f"{path} must hold settings as `name: value` lines, like the config.yaml of an output folder.")
+    return values
+
+
+def _parse_yaml(content: str | bytes, origin: str) -> Any:
+    try:
+        depth = 0
+        for event in yaml.parse(content):
+            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            if depth > MAX_DEPTH or isinstance(event, yaml.AliasEvent):  # aliases can multiply a file without bound
+                raise InputError(f"{origin}: settings nest at most {MAX_DEPTH} deep, with no aliases. Write them out.")
+        return yaml.safe_load(content)
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise InputError(f"{origin}{line}: this is not valid YAML ({error.problem}).") from None
+    except yaml.YAMLError:
+        raise InputError(f"{origin} is not YAML text. Save it as UTF-8.") from None

@@ -1,0 +1,8 @@
+# Every method, a larger encoder, and a search on validation labels. Meant for a GPU.
+embed: {model: sentence-transformers/all-mpnet-base-v2, tokens: 384}
+explain: {local_model: HuggingFaceTB/SmolLM2-360M-Instruct}
+semantic: {candidates: 16, tokens: 64, pairs_per_node: 20, model: HuggingFaceTB/SmolLM2-135M-Instruct}
+finetune: {tokens: 256, tokens_per_node: 2000, learning_rate: 4.0e-5, dropout: true}
+stage:
+  selector: {text_tokens: 256, explanation_tokens: 64}
+  plm: {tokens: 384, tokens_per_node: 2000, learning_rate: 4.0e-5, dropout: true}

@@ -1,0 +1,2 @@
+# Every stage, on small embedded models. These are the defaults.
+{}

@@ -1,0 +1,88 @@
+"""Replacing the output folder whole or not at all, while leaving files that nodelore did not write."""
+
+import json
+import shutil
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from filelock import FileLock
+
+from nodelore.errors import InputError, StorageError
+
+LEDGER = ".nodelore/files.json"  # the files that nodelore wrote here
+MARKER = "summary.json"  # taken away first and put back last: a folder that has it is whole
+RESERVED = (
+    *("predictions.parquet", "predictions.csv", "probabilities.parquet", "embeddings.parquet", "links.parquet"),
+    *("suspect_labels.parquet", "report.html", "config.yaml", "model/model.json", MARKER),
+    *(f"annotations/{name}.parquet" for name in ("nodes", "edges", "explanations", "walks")),
+)
+
+
+def check_folder(out: Path, names: Iterable[str] = RESERVED) -> None:
+    """Refuse a folder where writing would fail, or would replace someone else's file."""
+    ours = _ledger(out)
+    for name in names:
+        if blocker := next((parent for parent in (out / name).parents if parent.is_file()), None):
+            raise InputError(f"{blocker} is a file, where the output needs a folder. Choose another with --out.")
+        if name not in ours and (out / name).exists():
+            raise InputError(
+                f"{out / name} was not written by nodelore, and the output would replace it. "
+                "Move it, or choose another folder with --out."
+            )
+
+
+def publish(out: Path, files: Iterable[tuple[str, bytes]]) -> None:
+    """Write everything beside the old output first, then swap by renames, which are undone if one fails."""
+    new, old = out / ".nodelore/new", out / ".nodelore/old"
+    try:
+        new.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(out / ".nodelore/lock"):
+            try:
+                names = [_write(new, name, content) for name, content in files]
+                check_folder(out, names)
+                _swap(out, new, old, names)
+            finally:
+                for folder in (new, old):
+                    shutil.rmtree(folder, ignore_errors=True)
+    except OSError as error:
+        raise StorageError(f"The output cannot be written to {out}: {error.strerror}. It is as it was.") from error
+
+
+def _swap(out: Path, new: Path, old: Path, names: list[str]) -> None:
+    before = _ledger(out)
+    _write(new, "after.json", json.dumps(sorted(names)).encode())
+    _write(new, "during.json", json.dumps(sorted({*before, *names})).encode())
+    (new / "during.json").replace(out / LEDGER)
+    moves = [
+        (out / name, old / name) for name in sorted(before, key=lambda name: name != MARKER) if (out / name).exists()
+    ]
+    moves += [(new / name, out / name) for name in sorted(names, key=lambda name: name == MARKER)]
+    for _, target in moves:
+        target.parent.mkdir(parents=True, exist_ok=True)
+    done = []
+    try:
+        for source, target in moves:
+            source.replace(target)
+            done.append((source, target))
+    except BaseException:
+        for source, target in reversed(done):
+            target.replace(source)
+        raise
+    (new / "after.json").replace(out / LEDGER)
+    for folder in sorted({parent for name in before for parent in Path(name).parents[:-1]}, reverse=True):
+        with suppress(OSError):  # it still holds files
+            (out / folder).rmdir()
+
+
+def _write(folder: Path, name: str, content: bytes) -> str:
+    (folder / name).parent.mkdir(parents=True, exist_ok=True)
+    (folder / name).write_bytes(content)
+    return name
+
+
+def _ledger(out: Path) -> set[str]:
+    with suppress(OSError, ValueError):
+        names = json.loads((out / LEDGER).read_bytes())
+        return {name for name in names if (out / name).resolve().is_relative_to(out.resolve())}
+    return set()

@@ -1,0 +1,85 @@
+"""The `export` stage: every file of the output folder but config.yaml and summary.json, which belong to a run."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from nodelore.configs.settings import ExportSettings
+from nodelore.storage.model_folder import describe_model
+from nodelore.storage.schemas import SCHEMAS
+from nodelore.storage.writers import safe_csv
+from nodelore.tasks.stage import Output, Work
+from nodelore.tasks.summary import findings
+from nodelore.tasks.tables import embedding_table, prediction_table, probability_table, with_ids
+from nodelore.tasks.views import class_numbers
+
+# A table's name in the store says its schema, and the store's `links` has rows where the output's has ids.
+PUBLISHED_AS = {"missing_links.parquet": "links.parquet"}
+
+
+def annotations(work: Work) -> Output:
+    """The output of `annotate`."""
+    ids = work["nodes"]["id"]
+    tables = _annotation_tables(work, ids) | {"embeddings": embedding_table(ids, work["vectors"]["values"])}
+    return Output({f"{name}.parquet": table for name, table in tables.items()})
+
+
+def run(work: Work, settings: ExportSettings, recipe: dict[str, Any]) -> Output:
+    """`recipe` holds the settings that new nodes are scored with."""
+    from nodelore.report import render
+
+    ids, embedding = work["nodes"]["id"], work["embeddings"]["embedding"]
+    classes = work["classes"]["class"] if "classes" in work else None
+    values = work["delivered"]["probabilities"] if "delivered" in work else None
+    predictions = prediction_table(
+        pl.DataFrame([ids, work["labels"]["label"], work["parts"]["split"]]), values, classes
+    )
+    tables = _annotation_tables(work, ids) | {
+        "predictions": predictions,
+        "embeddings": embedding_table(ids, embedding),
+        "missing_links": with_ids(work["links"], ids, ids),
+        **{name: pl.DataFrame(schema=SCHEMAS[name]) for name in ("probabilities", "suspect_labels")},
+    }
+    if values is not None and classes is not None:
+        tables["probabilities"] = probability_table(ids, values, classes, settings.top_classes)
+        tables["suspect_labels"] = suspect_labels(predictions, values, classes)
+
+    model = describe_model(work.history, recipe)
+    shown = {
+        "predictions": predictions.hstack(work["texts"]),
+        "suspect_labels": tables["suspect_labels"],
+        "links": tables["missing_links"],
+        "nodes": tables["annotations/nodes"],
+    }
+    summary = findings(work.history) | {"model_id": model["model.json"]["model_id"], "preset": recipe["preset"]}
+    files = {f"{name}.parquet": table for name, table in tables.items()}
+    others = {"predictions.csv": safe_csv(predictions), "report.html": render(summary, shown, embedding)}
+    return Output(
+        files | others | {f"model/{name}": file for name, file in model.items()}, {"model_id": summary["model_id"]}
+    )
+
+
+def suspect_labels(predictions: pl.DataFrame, probabilities: np.ndarray, classes: pl.Series) -> pl.DataFrame:
+    """Labelled nodes that were predicted otherwise, by how far the predicted class is above the given one."""
+    given = class_numbers(predictions.with_row_index("row").drop_nulls("label"), classes, len(predictions))
+    support = np.where(given >= 0, probabilities[np.arange(len(given)), given], 0)
+    return (
+        predictions.with_columns(score=pl.col("confidence") - pl.Series(support.astype(np.float32)))
+        .filter(pl.col("label") != pl.col("predicted"))
+        .sort("score", descending=True, maintain_order=True)
+        .select("id", "label", "predicted", "score")
+    )
+
+
+def _annotation_tables(work: Work, ids: pl.Series) -> dict[str, pl.DataFrame]:
+    nodes, walks = ids.to_frame(), work["walks"]
+    unexplained = nodes.with_columns(explanation=pl.lit(None, pl.String), status=pl.lit("off"))
+    steps = walks.select("rows").with_row_index().explode("rows")
+    named = steps.with_columns(walk=ids.gather(steps["rows"])).group_by("index", maintain_order=True).agg("walk")
+    return {
+        "annotations/explanations": nodes.hstack(work["explanations"]) if "explanations" in work else unexplained,
+        "annotations/nodes": nodes.hstack(work["centrality"]).hstack(work["hybrid"]),
+        "annotations/edges": with_ids(work["relations"], ids, ids),
+        "annotations/walks": named.select("walk").hstack(walks.drop("rows")),
+    }

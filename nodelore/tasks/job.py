@@ -1,0 +1,123 @@
+"""One run, from its record to its output folder. The flow calls `settle` for each stage, then `finish`."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from nodelore.configs.compute import find_compute
+from nodelore.configs.loader import to_yaml, validate
+from nodelore.configs.settings import Settings
+from nodelore.errors import NodeloreError
+from nodelore.storage.formats import encode
+from nodelore.storage.output_folder import publish
+from nodelore.storage.runs import Run
+from nodelore.storage.store import Store
+from nodelore.tasks import dag, ingest
+from nodelore.tasks.execution import Execution, Outcome, stops
+from nodelore.tasks.export import PUBLISHED_AS
+from nodelore.tasks.planning import Planner
+from nodelore.tasks.stage import Stage
+from nodelore.tasks.summary import findings
+
+
+class Job:
+    def __init__(self, run: Run) -> None:
+        """Read and check the input, which loads no model, and lay out the DAG. Bad input raises here."""
+        self.run, self.execution, asked = run, Execution(Store()), validate(run.settings)
+        dag.method_names(asked)
+        self.compute = find_compute(asked.device, asked.precision, asked.threads)
+        self.reading = self._read(asked)
+        facts = {name: artifact.facts for name, artifact in self.execution.history.items()}
+        self.settings = dag.resolve(asked, facts["ingest"]["foreign_script"])
+        self.working = dag.working(self.settings, run.command, self.compute, facts.get("split", {}))
+        self.planner = Planner(self.execution, self.working, self.settings, self.compute)
+        self.notes = list(self.settings.stand_ins)
+        if self.settings.embed.model != asked.embed.model and facts["ingest"]["foreign_script"]:
+            self.notes.append(f"The text is mostly not in Latin script, so the encoder is {self.settings.embed.model}.")
+
+    def _read(self, settings: Settings) -> list[Stage]:
+        # A run keeps to the input that it started with, for as long as the store has it.
+        if not (self.run.ingested and self.execution.store.find(self.run.ingested)):
+            self.run.sources = ingest.sources(settings.data)
+        stages = dag.reading(settings, self.run.command, self.run.sources)
+        for stage in stages:
+            outcome = self.execution.settle(stage)
+            if outcome.error:
+                raise outcome.error
+            if (seen := self.run.stages.get(stage.name)) and seen["status"] == "computed":  # by its first process
+                self.execution.outcomes[stage.name] = replace(outcome, status=seen["status"], seconds=seen["seconds"])
+            self._record(stage)
+        self.run.ingested = self.execution.history["ingest"].key
+        return stages
+
+    def settle_cached(self) -> bool:
+        """Settle every stage if none needs work, and say whether that was so."""
+        if any(outcome.status == "computed" for outcome in self.execution.outcomes.values()):
+            return False
+        for stage in self.working:
+            if not self.planner.drops(stage, self._elapsed()) and self.execution.peek(stage) is None:
+                return False
+            self.settle(stage)
+        return True
+
+    def settle(self, stage: Stage) -> Outcome:
+        if stage.name not in self.execution.outcomes:
+            if self.planner.drops(stage, self._elapsed()):
+                self.execution.outcomes[stage.name] = Outcome("skipped")
+            else:
+                self.execution.settle(stage)
+            self._record(stage)
+        return self.execution.outcomes[stage.name]
+
+    def remaining(self) -> Iterator[Stage]:
+        """Each stage in turn, until a failure stops the run."""
+        for stage in (*self.reading, *self.working):
+            yield stage
+            if stops(stage, self.execution.outcomes[stage.name]):
+                return
+
+    def finish(self) -> dict[str, Any]:
+        """Replace the output folder, if `export` was reached, and close the record."""
+        errors = [outcome.error for outcome in self.execution.outcomes.values() if outcome.error]
+        summary, export = self._summary(errors), self.execution.history.get("export")
+        if export and self.run.out:
+            store = self.execution.store
+            stored = ((PUBLISHED_AS.get(name, name), store.content(ref)) for name, ref in export.files.items())
+            own = [("config.yaml", to_yaml(self.settings).encode()), ("summary.json", encode(".json", summary))]
+            try:
+                publish(Path(self.run.out), (file for files in (stored, own) for file in files))
+            except NodeloreError as error:
+                errors.append(error)
+                summary = self._summary(errors)
+        self.run.exported = export.key if export else None
+        self.run.summary, self.run.status = summary, summary["status"]
+        self.run.error = "\n".join(dict.fromkeys(map(str, errors))) or None
+        self.run.exit_status = max((error.exit_status for error in errors), default=0)
+        self.run.save()
+        return summary
+
+    def _summary(self, errors: list[NodeloreError]) -> dict[str, Any]:
+        found, export = findings(self.execution.history), self.execution.history.get("export")
+        usage = self.execution.outcomes.get("explain", Outcome("skipped")).usage
+        return {
+            "format_version": 1,
+            "run": self.run.id,
+            "model_id": export.facts.get("model_id") if export else None,
+            "status": "failed" if errors else "completed",
+            "preset": self.settings.preset,
+            "out": self.run.out,
+            "seconds": round(self._elapsed(), 2),
+            **found,
+            "stages": self.run.overview()["stages"],
+            "llm": {"requests": 0, "cost_usd": None} | usage,
+            "notes": [*found["notes"], *self.notes, *self.planner.notes(self._elapsed()), *map(str, errors)],
+        }
+
+    def _record(self, stage: Stage) -> None:
+        outcome = self.execution.outcomes[stage.name]
+        self.run.stages[stage.name] = {"status": outcome.status, "seconds": round(outcome.seconds, 2)}
+
+    def _elapsed(self) -> float:
+        return time.time() - self.run.started

@@ -1,0 +1,102 @@
+"""Looking ahead: which stages are still to do, and which of them a time limit leaves room for."""
+
+from collections import defaultdict
+from copy import copy
+from functools import cached_property
+from typing import Any
+
+from nodelore.configs.compute import Compute
+from nodelore.configs.settings import Settings
+from nodelore.tasks.estimates import Estimator
+from nodelore.tasks.execution import Execution, Outcome
+from nodelore.tasks.stage import Stage
+
+MARGIN = 1.2  # on estimates, under a time limit
+LAST_RESORTS = ("finetune", "stage", "explain", "semantic/ami")  # kept in this order, after every cheap method
+
+
+class Planner:
+    def __init__(self, execution: Execution, stages: list[Stage], settings: Settings, compute: Compute) -> None:
+        self.execution, self.stages, self.settings, self.compute = execution, stages, settings, compute
+        self.decided: dict[str, bool] = {}  # for each group of extras that has been reached, whether it is dropped
+
+    @cached_property
+    def estimator(self) -> Estimator:
+        return Estimator(self.execution, self.settings, self.compute)
+
+    def ahead(self) -> list[tuple[Stage, str, float]]:
+        """Each stage not yet settled, with its status (cached, skipped or to do) and its estimated seconds."""
+        trial, pending, rows = copy(self.execution), set(), []
+        trial.outcomes = dict(self.execution.outcomes)
+        for stage in (stage for stage in self.stages if stage.name not in self.execution.outcomes):
+            waiting = [
+                place for place in (*stage.inputs.values(), *stage.optional.values()) if trial.source(place) in pending
+            ]
+            possible = all(place in waiting or trial.ref(place) for place in stage.inputs.values())
+            outcome: Outcome | None = Outcome("skipped")
+            if stage.enabled and possible and not self.decided.get(stage.extra or ""):
+                outcome = None if waiting or (stage.reads_history and pending) else trial.peek(stage)
+            if outcome:
+                trial.outcomes[stage.name] = outcome
+                rows.append((stage, outcome.status, 0.0))
+            else:
+                pending.add(stage.name)
+                rows.append((stage, "to do", self.estimator.seconds(stage)))
+        return rows
+
+    def drops(self, stage: Stage, elapsed: float) -> bool:
+        """Whether the time limit drops this stage. A group is decided when it is reached, on the time left then."""
+        if not stage.extra or self.settings.time_limit is None:
+            return False
+        if stage.extra not in self.decided:
+            self.decided[stage.extra] = stage.extra in self.unaffordable(elapsed)
+        return self.decided[stage.extra]
+
+    def unaffordable(self, elapsed: float) -> list[str]:
+        """The groups to drop. The most useful are kept first, and one method is kept whatever it takes."""
+        if self.settings.time_limit is None:
+            return []
+        costs: dict[str | None, float] = defaultdict(float)
+        for stage, status, seconds in self.ahead():
+            if status != "skipped":
+                costs[None if stage.extra in self.decided else stage.extra] += MARGIN * seconds
+        left = self.settings.time_limit - elapsed - costs.pop(None, 0.0)
+        methods = {stage.method for stage in self.stages}
+        served = any(stage.method and stage.name in self.execution.history for stage in self.stages)
+        dropped = []
+        for group in sorted(map(str, costs), key=self._rank):
+            if costs[group] <= max(left, 0) or (group in methods and not served):
+                left -= costs[group]
+                served |= group in methods
+            else:
+                dropped.append(group)
+        return dropped
+
+    def notes(self, elapsed: float) -> list[str]:
+        notes, limit = [], self.settings.time_limit
+        if dropped := [group for group, drop in self.decided.items() if drop]:
+            notes.append(f"The time limit dropped {', '.join(dropped)}. Run again with a higher one to add them.")
+        if limit is not None and elapsed > limit:
+            notes.append(f"The run took {elapsed:.0f} s, over its limit of {limit:g} s, to finish a complete chain.")
+        return notes
+
+    def plan(self) -> dict[str, Any]:
+        """What `nodelore plan` prints."""
+        rows = self.ahead()
+        startup = self.estimator.startup() if any(status == "to do" for _, status, _ in rows) else 0.0
+        dropped = self.unaffordable(startup)
+        self.decided |= dict.fromkeys(dropped, True)
+        stages = [
+            {"name": name, "status": "cached" if outcome.artifact else "skipped", "seconds": 0.0}
+            for name, outcome in self.execution.outcomes.items()
+        ] + [
+            {"name": stage.name, "status": status, "seconds": round(seconds, 1)}
+            for stage, status, seconds in self.ahead()
+        ]
+        explaining = any(stage["name"] == "explain" and stage["status"] == "to do" for stage in stages)
+        llm = self.estimator.explaining if explaining else {"requests": 0, "cost_usd": None}
+        total = round(startup + sum(stage["seconds"] for stage in stages), 1)
+        return {"stages": stages, "seconds": total, "llm": llm, "dropped": dropped}
+
+    def _rank(self, group: str) -> int:
+        return LAST_RESORTS.index(group) if group in LAST_RESORTS else -1 - (group == self.estimator.sturdiest)

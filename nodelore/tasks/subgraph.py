@@ -1,0 +1,24 @@
+"""The `subgraph` stage: a breadth-first cut of the graph."""
+
+import numpy as np
+
+from nodelore.graph.randomness import node_keys
+from nodelore.graph.traversal import bfs_rows
+from nodelore.tasks.stage import Output, Work
+from nodelore.tasks.views import as_graph, edge_table
+
+
+def run(work: Work, count: int, seed: int) -> Output:
+    nodes = work["nodes"]
+    graph = as_graph(work["edges"], len(nodes))
+    rows = bfs_rows(graph, node_keys(nodes["id"]), count, seed)
+    edges = edge_table(*graph.outgoing[rows][:, rows].sorted_indices().nonzero())
+    files = {f"{name}.parquet": work[name][rows] for name in ("nodes", "texts", "labels")}
+    facts = {
+        "nodes": len(rows),
+        "edges": len(edges),
+        "labelled": files["labels.parquet"]["label"].count(),
+        "characters": int(np.sum(files["texts.parquet"]["text"].str.len_chars().to_numpy())),
+    }
+    note = f"--bfs kept {len(rows):,} of {len(nodes):,} nodes, and the {len(edges):,} links among them."
+    return Output(files | {"edges.parquet": edges}, facts, [note])

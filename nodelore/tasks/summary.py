@@ -1,0 +1,37 @@
+"""What a run found, gathered from its stages' manifests."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from nodelore.storage.store import Artifact
+
+
+def findings(history: Mapping[str, Artifact]) -> dict[str, Any]:
+    """The part of summary.json that follows from the artifacts. Each stage shows what it took when it was computed."""
+    facts = {name: artifact.facts for name, artifact in history.items()}
+    graph, scores, blend = facts.get("subgraph", facts["ingest"]), facts.get("evaluate", {}), facts.get("train/blend")
+    stages = [{"name": name, "status": "computed", "seconds": round(done.seconds, 2)} for name, done in history.items()]
+    leaderboard = [
+        {
+            "method": method,
+            "val_accuracy": blend["val_accuracy"][method],
+            "test_accuracy": scores.get("methods", {}).get(method),
+            "seconds": round(
+                sum(done.seconds for name, done in history.items() if name.split("/")[1:2] == [method]), 2
+            ),
+            "weight": weight,
+        }
+        for method, weight in (blend["weights"] if blend else {}).items()
+        if blend
+    ]
+    return {
+        "graph": {name: graph[name] for name in ("nodes", "edges", "labelled")}
+        | {"classes": facts.get("split", {}).get("classes", 0)},
+        "split": {part: facts["split"][part] for part in ("train", "val", "test")} if "split" in facts else None,
+        "stages": [stage | history[str(stage["name"])].usage for stage in stages],
+        "test": scores.get("test"),
+        "val_accuracy": blend["val_accuracy"]["blend"] if blend else None,
+        "leaderboard": sorted(leaderboard, key=lambda row: (-(row["val_accuracy"] or 0), -row["weight"])),
+        "ami_share": facts.get("semantic/ami", {}).get("share", 0.0),
+        "notes": [note for done in history.values() for note in done.notes],
+    }
