@@ -14,9 +14,9 @@ class LexicalSettings(Section):
 @dataclass(frozen=True)
 class NetworkSettings(Section):
     hidden: int = setting(256, "Hidden units.", ge=1)
-    dropout: float = setting(0.5, "The share of inputs and hidden units dropped in training.", ge=0, lt=1)
+    dropout: float = setting(0.4, "The share of inputs and hidden units dropped in training.", ge=0, lt=1)
     learning_rate: float = setting(5e-3, "AdamW's peak learning rate.", gt=0)
-    weight_decay: float = setting(0.1, "AdamW's weight decay.", ge=0)
+    weight_decay: float = setting(2.0, "AdamW's weight decay for 100 steps; longer fits spread it out.", ge=0)
     epochs: int = setting(15, "Passes over the training labels, within 100 to 4,000 steps.", ge=1)
     trials: int = setting(0, "Other settings to try on the validation labels, chosen by optuna.", ge=0)
 
@@ -60,6 +60,7 @@ class MethodSettings(Section):
 
 @dataclass(frozen=True)
 class BlendSettings(Section):
+    pull: float = setting(20.0, "How firmly weights stay near those that each method earns alone.", ge=0)
     folds: int = setting(5, "Folds of the linear model that scores training nodes.", ge=2)
 
 

@@ -1,35 +1,84 @@
-"""The blend: a weighted mean of the methods' probabilities, calibrated by a temperature."""
+"""The blend: a weighted geometric mean of the methods' probabilities, p ∝ Π pₘ^(wₘ sₘ), fitted on validation labels.
+
+The exponents are a logistic regression on the log-probabilities, so the result is calibrated as it is weighed.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import softmax
+from scipy.optimize import minimize, minimize_scalar
+from scipy.special import log_softmax, softmax
 
 from nodelore.configs.methods import BlendSettings
 from nodelore.models.contract import Labels
 
+FLOOR = 1e-7  # no method can veto a class outright
+MOST_ROWS = 20_000
+TRUST = 10.0  # a method's prior weight falls by a factor of e for each 1 / TRUST of validation loss
+STEADY = 2.0  # the pull of a sharpness towards 1, in nats of summed loss
+SMALLEST = 0.02  # a weight below this isn't worth a refit
+
 
 @dataclass(frozen=True)
 class Blend:
-    weights: dict[str, float]
-    sharpness: float = 1.0
+    weights: dict[str, float]  # sum to 1
+    sharpness: dict[str, float]  # the inverse temperature of each
 
 
 def fit(probabilities: Mapping[str, np.ndarray], labels: Labels, settings: BlendSettings) -> Blend:
+    """Calibrate each method, then weigh them. Without validation labels, all count the same."""
     rows = np.flatnonzero(labels.val >= 0)
-    held = {name: values[rows] for name, values in probabilities.items()}
-
-    def blend(x: np.ndarray) -> Blend:
-        return Blend(dict(zip(held, softmax(x[1:]).tolist(), strict=True)), float(np.exp(x[0])))
-
-    def loss(x: np.ndarray) -> float:
-        return -np.log(apply(blend(x), held)[np.arange(len(rows)), labels.val[rows]]).sum(dtype=float) + x @ x
-
-    return blend(minimize(loss, np.zeros(len(held) + 1), options={"eps": 1e-3}, method="L-BFGS-B").x)
+    if not len(rows):
+        return Blend(dict.fromkeys(probabilities, 1 / len(probabilities)), dict.fromkeys(probabilities, 1.0))
+    rows = rows[:: -(-len(rows) // MOST_ROWS)]
+    truth, logits = labels.val[rows], np.stack([_logits(values[rows]) for values in probabilities.values()])
+    sharpness = np.array([calibrate(own, truth) for own in logits], np.float32)
+    logits *= sharpness[:, None, None]
+    prior = softmax([-TRUST * _loss(own, truth) / len(rows) for own in logits])
+    weights = _regress(logits, truth, prior, settings.pull)
+    if not weights.any():  # nothing beats a guess
+        weights = prior
+    weights[weights < min(SMALLEST * weights.sum(), weights.max())] = 0
+    weights /= weights.sum()
+    sharpness *= calibrate(_pooled(weights, logits), truth)
+    return Blend(*(dict(zip(probabilities, values.tolist(), strict=True)) for values in (weights, sharpness)))
 
 
 def apply(blend: Blend, probabilities: Mapping[str, np.ndarray]) -> np.ndarray:
-    mean = sum(weight * probabilities[name] for name, weight in blend.weights.items() if weight)
-    return softmax(blend.sharpness * np.log(mean + 1e-9), axis=1)
+    """The blended probabilities [N, classes]. Methods without weight need not be given."""
+    exponents = {name: weight * blend.sharpness[name] for name, weight in blend.weights.items() if weight}
+    return softmax(sum(exponent * _logits(probabilities[name]) for name, exponent in exponents.items()), axis=1)
+
+
+def calibrate(logits: np.ndarray, truth: np.ndarray) -> float:
+    """The factor on `logits` [N, classes] that fits `truth` [N] best; near 1 when the labels are few."""
+
+    def cost(power: float) -> float:
+        return _loss(logits * float(np.exp(power)), truth) + STEADY * power**2
+
+    return float(np.exp(minimize_scalar(cost, bounds=(-4, 4), method="bounded", options={"xatol": 0.01}).x))
+
+
+def _regress(logits: np.ndarray, truth: np.ndarray, prior: np.ndarray, pull: float) -> np.ndarray:
+    """The weights w >= 0 that minimise the summed loss + pull |w - prior|²: [M, N, classes], [N], [M] -> [M]."""
+
+    def cost(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        pooled, moved = _pooled(weights, logits), weights - prior
+        errors = softmax(pooled, axis=1)
+        errors[np.arange(len(truth)), truth] -= 1
+        return _loss(pooled, truth) + pull * moved @ moved, np.tensordot(logits, errors, 2) + 2 * pull * moved
+
+    return minimize(cost, prior, jac=True, bounds=[(0, None)] * len(prior), options={"maxiter": 50}).x
+
+
+def _pooled(weights: np.ndarray, logits: np.ndarray) -> np.ndarray:
+    return np.tensordot(weights.astype(np.float32), logits, 1)
+
+
+def _loss(logits: np.ndarray, truth: np.ndarray) -> float:
+    return -float(log_softmax(logits, axis=1)[np.arange(len(truth)), truth].sum(dtype=np.float64))
+
+
+def _logits(probabilities: np.ndarray) -> np.ndarray:
+    return np.log(probabilities.astype(np.float32) + FLOOR)

@@ -13,7 +13,7 @@ from nodelore.models.frozen.hops import convolution, smoothed
 from nodelore.models.frozen.perceptron import Inputs, apply_perceptron, fit_perceptron
 from nodelore.models.frozen.reuse import nearby_labels
 
-LABELS, STRUCTURE = 0.5, 0.1  # scales, beside content of about unit length
+STRUCTURE = 0.1  # the scale of degrees and roles, beside content of about unit length
 
 
 def fit(view: View, labels: Labels, settings: GraphNetworkSettings, context: Context) -> Arrays:
@@ -30,7 +30,7 @@ def _inputs(view: View, weights: Arrays, classes: int) -> Inputs:
     given, narrow = view.graphs["given"], projected(view, weights)
     sides, shown = [given.outgoing[: view.size], given.incoming[: view.size]], view.share("content", narrow)
     blocks = [*(row_means(side) @ shown for side in sides), smoothed(view, convolution(view), narrow)]
-    blocks += [LABELS * shares for shares in nearby_labels(view, weights["labels"], classes)]
+    blocks += nearby_labels(view, weights["labels"], classes)
     blocks += [STRUCTURE * np.log1p(side.sum(axis=1))[:, None] for side in sides]
     if "roles" in view.features:
         blocks.append(STRUCTURE * view.features["roles"])

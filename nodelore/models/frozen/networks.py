@@ -48,7 +48,8 @@ def fit_network(
                 return nn.functional.cross_entropy(scores(network, batch), on(network, labels.train[batch]).long())
 
             steps = int(np.clip(settings.epochs * batches, *STEPS)) if len(nodes) else 0
-            schedule = Schedule(steps, settings.learning_rate, settings.weight_decay, warmup=0.1)
+            decay = settings.weight_decay * STEPS[0] / max(steps, 1)
+            schedule = Schedule(steps, settings.learning_rate, decay, warmup=0.1)
             train(network, loss, schedule, replace(context, checkpoints=None))
         return network
 

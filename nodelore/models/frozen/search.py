@@ -9,7 +9,7 @@ import numpy as np
 from nodelore.configs.methods import NetworkSettings
 from nodelore.models.contract import Arrays, Context, Labels
 
-RANGES = {"dropout": (0.1, 0.8), "learning_rate": (1e-3, 2e-2), "weight_decay": (1e-2, 5.0)}
+RANGES = {"dropout": (0.1, 0.8), "learning_rate": (1e-3, 2e-2), "weight_decay": (0.2, 10.0)}
 
 
 def searched(

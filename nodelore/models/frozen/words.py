@@ -27,14 +27,15 @@ def apply(view: View, weights: Arrays, settings: RidgeSettings, context: Context
 
 
 def _conjugate_gradients(x: sparse.csr_array, y: np.ndarray, penalty: float) -> np.ndarray:
-    """W = xᵀ (x xᵀ + penalty I)⁻¹ y, for all columns at once: [N, terms], [N, K] -> [terms, K]."""
-    dual, residual, direction = np.zeros_like(y), y.copy(), y.copy()
+    """W = (xᵀ x + penalty I)⁻¹ xᵀ y, for all columns at once: [N, terms], [N, K] -> [terms, K]."""
+    residual = x.T @ y
+    matrix, direction = np.zeros_like(residual), residual.copy()
     size = (residual**2).sum(axis=0)
     for _ in range(STEPS):
-        image = x @ (x.T @ direction) + penalty * direction
+        image = x.T @ (x @ direction) + penalty * direction
         step = size / ((direction * image).sum(axis=0) + 1e-20)
-        dual += step * direction
+        matrix += step * direction
         residual -= step * image
         size, before = (residual**2).sum(axis=0), size
         direction = residual + size / (before + 1e-20) * direction
-    return x.T @ dual
+    return matrix
