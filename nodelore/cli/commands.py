@@ -116,7 +116,7 @@ def predict(
     """
     from nodelore import api
 
-    model = api.load(folder, sheet=sheet, **(options or Machine()).keywords())
+    model = api.load(folder, **(options or Machine()).keywords() | {"sheet": sheet})
     scores = model.score(nodes, edges)
     files = scores.save(predictions=out, embeddings=embeddings, links=links)
     outcome = {"model_id": model.model_id, "nodes": len(scores.predictions), "files": files, "notes": scores.notes}

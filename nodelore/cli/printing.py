@@ -3,6 +3,7 @@
 import json
 import re
 import textwrap
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -54,30 +55,21 @@ def summary(run: dict[str, Any]) -> None:
             for row in run["leaderboard"]
         )
         table(["method", "validation", "test", "weight", "seconds"], rows)
-    line(
-        f"{graph['nodes']:,} nodes, {graph['edges']:,} links, {graph['classes']:,} classes, {graph['labelled']:,} labelled."
-    )
+    line(", ".join(f"{graph[part]:,} {part}" for part in ("nodes", "edges", "classes", "labelled")) + ".")
     if test:
-        low, high = test["interval"]
-        line(
-            f"Test accuracy {test['accuracy']:.1%} (95% interval {low:.1%} to {high:.1%}, {test['nodes']:,} nodes).",
-            "bold",
-        )
-        line(
-            f"Macro F1 {test['macro_f1']:.1%}, calibration error {100 * test['ece']:.1f} points. Always guessing the commonest class gets {test['majority_accuracy']:.1%}."
-        )
-        line(
-            "Accuracy by number of links: "
-            + ", ".join(f"{band['degree']}: {band['accuracy']:.0%}" for band in test["by_degree"])
-        )
+        interval = " to ".join(map(percent, test["interval"]))
+        line(f"Test accuracy {test['accuracy']:.1%} on {test['nodes']:,} nodes (95% interval {interval}).", "bold")
+        line(f"Always guessing the commonest class gets {test['majority_accuracy']:.1%}.")
+        line(f"Macro F1 {test['macro_f1']:.1%}, calibration error {100 * test['ece']:.1f} points.")
+        bands = ", ".join(f"{band['degree']}: {band['accuracy']:.0%}" for band in test["by_degree"])
+        line(f"Accuracy by number of links: {bands}.")
     elif run["leaderboard"]:
         line("No test node has a label, so the accuracy is not measured.", "bold")
     if llm["requests"]:
         line(f"LLM: {llm['requests']:,} requests, cost {dollars(llm['cost_usd'])}.")
-    counts = {status: sum(stage["status"] == status for stage in run["stages"]) for status in ("computed", "cached")}
-    line(
-        f"Run {run['run']} {run['status']} in {duration(run['seconds'])}: {counts['computed']} stages computed, {counts['cached']} cached."
-    )
+    counts = Counter(stage["status"] for stage in run["stages"])
+    work = f"{counts['computed']} stages computed, {counts['cached']} cached"
+    line(f"Run {run['run']} {run['status']} in {duration(run['seconds'])}: {work}.")
     line(f"The results are in {run['out']}" + ("; start with report.html." if run["model_id"] else "."))
 
 
@@ -85,10 +77,8 @@ def hidden_labels(hidden: Any) -> None:
     shown = hidden.gather_every(max(len(hidden) // 8, 1)).head(8).select("text", "predicted", "confidence", "label")
     rows = ((textwrap.shorten(text, 46), guess, percent(sure), truth) for text, guess, sure, truth in shown.iter_rows())
     table(["a docstring whose label was hidden", "predicted", "confidence", "truth"], rows)
-    line(
-        f"Of {len(hidden):,} hidden labels, {percent((hidden['predicted'] == hidden['label']).mean())} were predicted right.",
-        "bold",
-    )
+    right = (hidden["predicted"] == hidden["label"]).mean()
+    line(f"Of {len(hidden):,} hidden labels, {percent(right)} were predicted right.", "bold")
 
 
 def plan(planned: dict[str, Any]) -> None:

@@ -36,11 +36,17 @@ class View:
       lexical      float32, LSA components
       words        scipy CSR, the TF-IDF weights behind them
       roles        float32: HUB, BRIDGE and REGULAR one-hot, log degree, share of STRONG edges, hybrid score
+
+    Graphs:
+      given        the user's links
+      strong       those that are STRONG
+      semantic     INFORM edges, from a node to its kept neighbours
+      hybrid       the given and semantic edges whose hybrid score is above the median
     """
 
     size: int
     features: Mapping[str, Any]
-    graphs: Mapping[str, Graph]  # "given"; "strong", its STRONG edges; "semantic", INFORM edges from node to neighbour
+    graphs: Mapping[str, Graph]
     memory: Arrays = field(default_factory=dict)  # what each node of the training graph shows its neighbours
     known: np.ndarray | None = None  # rows of the training graph, or None in training
 
@@ -79,6 +85,7 @@ class Context:
     folder: Callable[[str], Path] = Path  # where a pretrained model is, by its name
     checkpoints: Checkpoints | None = None
     previous: Arrays | None = None  # when refitting on more labels: the weights of the first fit
+    earlier: Arrays | None = None  # in `fit`: the weights of the method's step before this one
     loaded: dict[str, Any] = field(default_factory=dict)  # `apply` may keep built networks here between calls
 
 

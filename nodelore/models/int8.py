@@ -69,7 +69,7 @@ class _Builder:
             attended = self.add("MultiHeadAttention", *heads, num_heads=self.config["num_attention_heads"])
             x = self.residual(attended, x, f"{layer}.attention.output")
             x = self.residual(self.add("Gelu", self.linear(x, f"{layer}.intermediate.dense")), x, f"{layer}.output")
-        shape = [1, "tokens", self.config["hidden_size"]]
+        shape: list[int | str] = [1, "tokens", self.config["hidden_size"]]
         ends = [[helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)] for name in ("x", x)]
         graph = helper.make_graph(self.nodes, "encoder", ends[0], ends[1], self.constants)
         operators = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]

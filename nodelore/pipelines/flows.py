@@ -6,7 +6,6 @@ from contextlib import suppress
 from prefect import State, flow, get_client, task
 from prefect.artifacts import create_markdown_artifact
 from prefect.cache_policies import NO_CACHE
-from prefect.client.schemas.filters import FlowRunFilter, FlowRunFilterId
 from prefect.events.worker import EventsWorker
 from prefect.logging.handlers import APILogWorker
 from prefect.states import Completed, Failed
@@ -65,12 +64,12 @@ def start(name: str, run: str) -> None:
         state.result()
     EventsWorker.drain_all()
     APILogWorker.drain_all()
-    ours = FlowRunFilter(id=FlowRunFilterId(any_=[state.state_details.flow_run_id]))
+    ours = {"id": {"any_": [str(state.state_details.flow_run_id)]}}
     deadline = time.monotonic() + HISTORY_SECONDS
     with get_client(sync_client=True) as client:
         while time.monotonic() < deadline:
             ended = {
-                "flow_runs": ours.model_dump(mode="json"),
+                "flow_runs": ours,
                 "task_runs": {"state": {"type": {"any_": ["COMPLETED", "FAILED"]}}},
             }
             if client.request("POST", "/task_runs/count", json=ended).json() >= len(started_tasks):

@@ -47,11 +47,11 @@ def child(module: str, *arguments: str, env: dict[str, str], stdout: int) -> Ite
 
 
 @contextmanager
-def prefect_server() -> Iterator[tuple[dict[str, str], Callable[[], None]]]:
+def prefect_server() -> Iterator[tuple[dict[str, str], Callable[[], str]]]:
     """A client's environment, and a call that waits for its server: the user's own, or else a temporary one."""
     env = {**os.environ, **PRIVATE, "NODELORE_HOME": str(home())}
     if env.get("PREFECT_API_URL"):
-        yield env, lambda: None
+        yield env, lambda: "ready"
         return
     folder, password = home() / "prefect", f"nodelore:{secrets.token_urlsafe(24)}"
     folder.mkdir(parents=True, exist_ok=True)
@@ -72,7 +72,7 @@ def prefect_server() -> Iterator[tuple[dict[str, str], Callable[[], None]]]:
                 return line
             raise StageError(f"The Prefect server did not start. If its database in {folder} is damaged, delete it.")
 
-        yield env | {"PREFECT_API_URL": f"http://127.0.0.1:{said()}/api"}, lambda: said() and None
+        yield env | {"PREFECT_API_URL": f"http://127.0.0.1:{said()}/api"}, said
 
 
 def run_flow(flow: str, name: str, threads: int, progress: bool) -> None:

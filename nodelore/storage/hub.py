@@ -48,7 +48,7 @@ def revision_of(name: str) -> str | None:
     """A hub model's commit, a folder's content hash, or None for a model that is not downloaded yet."""
     folder = local_folder(name)
     if folder is None or not Path(name).is_dir():
-        return folder and folder.name
+        return folder.name if folder else None
     digests = []
     for path in sorted(path for pattern in FILES for path in folder.rglob(pattern)):
         with path.open("rb") as file:

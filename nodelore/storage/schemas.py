@@ -42,6 +42,7 @@ SCHEMAS: dict[str, Columns] = {
     "ami": {"ami": pl.Float32, "sampled": pl.Boolean},
     "relations": {"source": pl.UInt32, "target": pl.UInt32, **RELATION},
     "inform": {"source": pl.UInt32, "target": pl.UInt32},
+    "cohesive": {"source": pl.UInt32, "target": pl.UInt32},
     "hybrid": {"hybrid_score": pl.Float32},
     # export: the output folder, where ids stand for rows
     "predictions": dict.fromkeys(["id", "label", "split", "predicted"], pl.String) | {"confidence": pl.Float32},

@@ -20,7 +20,11 @@ NAMES, DELIVERED = "embed/classes:vectors.safetensors", "train/final:outputs.saf
 FOLD_INPUTS = ("vectors", "lexical", "words", "explained", "roles", "given", "semantic")
 TUNED = ("finetune", "stage")
 PRESET_METHODS = {"fast": registry.FAST, "standard": (*registry.STANDARD, *TUNED), "best": (*registry.BEST, *TUNED)}
-SWITCHES = {"explanations": ("explanation", "explained"), "roles": ("roles", "strong"), "semantic": ("semantic",)}
+SWITCHES = {
+    "explanations": ("explanation", "explained"),
+    "roles": ("roles", "strong"),
+    "semantic": ("semantic", "hybrid"),
+}
 
 
 def reading(settings: Settings, command: str, sources: str) -> list[Stage]:
@@ -145,12 +149,13 @@ def _training(settings: Settings, compute: Compute, split: Mapping[str, Any]) ->
 
     lasts = {}
     for name in settings.train.methods:
-        method, earlier = registry.METHODS[name], {}
+        method = registry.METHODS[name]
+        earlier: dict[str, str] = {}
         for step in method.steps:
             stage = _step(name, step, settings, compute)
             needed = {"train": TRAIN} if method.needs_examples and step.reads_labels else {}
             lasts[name] = replace(stage, inputs={**stage.inputs, **needed, **earlier})
-            earlier = {"earlier": f"{stage.name}:outputs.safetensors"}
+            earlier = {f"earlier/{part}": f"{stage.name}:{part}.safetensors" for part in ("weights", "outputs")}
             yield lasts[name]
     first = {f"first/{name}": f"{stage.name}:outputs.safetensors" for name, stage in lasts.items()}
     labels = {"train": TRAIN, "val": VAL}

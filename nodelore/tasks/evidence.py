@@ -38,7 +38,7 @@ def evidence(scorer: Scorer, out: Path, node: str) -> dict[str, Any]:
     linked = graph.undirected[[row]].indices
     linked = linked[np.argsort(-scorer.vectors[linked] @ scorer.vectors[row], kind="stable")[:NEIGHBOURS]]
     outgoing, incoming = (np.intersect1d(side[[row]].indices, linked) for side in (graph.outgoing, graph.incoming))
-    column = scorer.classes.index_of(prediction["predicted"])
+    column = scorer.classes.to_list().index(prediction["predicted"])
 
     def log_odds(text: str, without: int = -1) -> float:
         """With the node put back as a new one."""

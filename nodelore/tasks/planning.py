@@ -26,7 +26,8 @@ class Planner:
 
     def ahead(self) -> list[tuple[Stage, str, float]]:
         """Each stage not yet settled, with its status (cached, skipped or to do) and its estimated seconds."""
-        trial, pending, rows = copy(self.execution), set(), []
+        trial, rows = copy(self.execution), []
+        pending: set[str] = set()
         trial.outcomes = dict(self.execution.outcomes)
         for stage in (stage for stage in self.stages if stage.name not in self.execution.outcomes):
             waiting = [
@@ -86,7 +87,7 @@ class Planner:
         startup = self.estimator.startup() if any(status == "to do" for _, status, _ in rows) else 0.0
         dropped = self.unaffordable(startup)
         self.decided |= dict.fromkeys(dropped, True)
-        stages = [
+        stages: list[dict[str, Any]] = [
             {"name": name, "status": "cached" if outcome.artifact else "skipped", "seconds": 0.0}
             for name, outcome in self.execution.outcomes.items()
         ] + [

@@ -61,7 +61,7 @@ class Scorer:
     def annotate(
         self, keys: np.ndarray, texts: list[str], source: np.ndarray, target: np.ndarray, itself: int = -1
     ) -> Annotated:
-        """In `source` and `target`, new node i is i and known row r is len(texts) + r. `itself` is no one's neighbour."""
+        """In the edges, new node i is i and known row r is len(texts) + r. Row `itself` is no one's neighbour."""
         size, count = len(texts), self.settings.semantic.candidates
         features, explanations = self._features(texts)
         cosines, rows = nearest(features["vectors"], self.vectors, count + 1)
@@ -79,7 +79,7 @@ class Scorer:
             given, asking, local(size + near), np.vstack([features["vectors"], self.vectors[known]])
         )
         found = semantic.apply(view, pairs, self.parts["semantic.safetensors"], roles, structure)
-        graphs = {"given": given, "strong": roles.strong, "semantic": found.inform}
+        graphs = {"given": given, "strong": roles.strong, "semantic": found.inform, "hybrid": found.cohesive}
         table = roles.table().with_columns(
             hybrid_score=found.hybrid, explanation=pl.Series(explanations, dtype=pl.String)
         )

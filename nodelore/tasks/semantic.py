@@ -20,6 +20,7 @@ TINY = 1e-9
 class Semantics:
     relations: pl.DataFrame
     inform: Graph  # the INFORM edges from each node to its kept neighbours
+    cohesive: Graph  # the edges whose hybrid score is above the median
     hybrid: np.ndarray
     roles: np.ndarray  # the `roles` feature of a View
 
@@ -28,11 +29,12 @@ def run(work: Work, keep: int, alpha: float) -> Output:
     grammar = work["grammar"]
     view, pairs = replace(load_view(work), memory=grammar), work["pairs"]
     pairs = pairs.hstack(work["ami"]) if "ami" in work else pairs
-    state = fit(view, pairs, keep, alpha)
+    state = fit(view, pairs, keep, alpha, grammar)
     found = apply(view, pairs, state, structural.apply(view, grammar), grammar)
     files = {
         "relations.parquet": found.relations,
         "inform.parquet": edge_table(found.inform.source, found.inform.target),
+        "cohesive.parquet": edge_table(found.cohesive.source, found.cohesive.target),
         "hybrid.parquet": pl.DataFrame({"hybrid_score": found.hybrid}),
         "roles.safetensors": {"values": found.roles},
         "state.safetensors": state,
@@ -40,8 +42,8 @@ def run(work: Work, keep: int, alpha: float) -> Output:
     return Output(files, {"semantic_edges": int((found.relations["kind"] == "semantic").sum())})
 
 
-def fit(view: View, pairs: pl.DataFrame, keep: int, alpha: float) -> Arrays:
-    """The line from cosine to AMI (without AMI, the cosine stands in), the median, and the equations' maxima."""
+def fit(view: View, pairs: pl.DataFrame, keep: int, alpha: float, structure: Arrays) -> Arrays:
+    """The line from cosine to AMI (without AMI, the cosine stands in), the medians, and the equations' maxima."""
     line = np.array([1.0, 0.0])
     if "ami" in pairs and pairs["ami"].count():
         sample = pairs.filter("sampled") if pairs["sampled"].sum() > 2 else pairs.drop_nulls("ami")
@@ -51,9 +53,11 @@ def fit(view: View, pairs: pl.DataFrame, keep: int, alpha: float) -> Arrays:
     state = {"line": line, "keep": np.array(keep), "alpha": np.array(alpha)}
     edges = _retain(pairs, state)
     scores = edges["score"].to_numpy()
+    top = scores.max(initial=TINY)
     return state | {
-        "median": np.array(np.median(scores) if len(scores) else 0.0),
-        "top_ami": np.array(scores.max(initial=TINY)),
+        "median": _median(scores),
+        "hybrid_median": _median(_hybrid(_jaccard(view, edges, structure), scores / top, alpha)),
+        "top_ami": np.array(top),
         "top_sum": np.array(_totals(edges, view.size).max(initial=TINY)),
         "top_degree": np.array(view.graphs["given"].degree.max(initial=1)),
     }
@@ -63,7 +67,7 @@ def apply(view: View, pairs: pl.DataFrame, state: Arrays, grammar: structural.Gr
     """`structure` is the grammar's state, and the view's memory."""
     edges, alpha = _retain(pairs, state), float(state["alpha"])
     source, target, scores = (edges[name].to_numpy() for name in ("source", "target", "score"))
-    jaccard = minhash.jaccard(structural.sketches(view, structure["family"]), source, target)
+    jaccard = _jaccard(view, edges, structure)
     informs = scores > state["median"]
     relations = edge_table(
         source,
@@ -78,8 +82,9 @@ def apply(view: View, pairs: pl.DataFrame, state: Arrays, grammar: structural.Gr
     hybrid = _hybrid(grammar.degree / state["top_degree"], _totals(edges, view.size) / state["top_sum"], alpha)
     strong_share = grammar.strong.degree[: view.size] / np.maximum(grammar.degree, 1)
     roles = np.column_stack([np.eye(len(ROLES))[grammar.roles], np.log1p(grammar.degree), strong_share, hybrid])
-    inform = as_graph(edges.filter(edges["kept"].to_numpy() & informs), view.graphs["given"].size)
-    return Semantics(relations, inform, hybrid, roles.astype(np.float32))
+    chosen = edges["kept"].to_numpy() & informs, relations["hybrid_score"].to_numpy() > state["hybrid_median"]
+    inform, cohesive = (as_graph(edges.filter(mask), view.graphs["given"].size) for mask in chosen)
+    return Semantics(relations, inform, cohesive, hybrid, roles.astype(np.float32))
 
 
 def _retain(pairs: pl.DataFrame, state: Arrays) -> pl.DataFrame:
@@ -91,6 +96,15 @@ def _retain(pairs: pl.DataFrame, state: Arrays) -> pl.DataFrame:
     return scored.with_columns(kept=(rank <= int(state["keep"])).fill_null(False)).filter(
         pl.col("given") | pl.col("kept")
     )
+
+
+def _jaccard(view: View, edges: pl.DataFrame, structure: Arrays) -> np.ndarray:
+    sketches = structural.sketches(view, structure["family"])
+    return minhash.jaccard(sketches, edges["source"].to_numpy(), edges["target"].to_numpy())
+
+
+def _median(values: np.ndarray) -> np.ndarray:
+    return np.array(np.median(values) if len(values) else 0.0)
 
 
 def _totals(edges: pl.DataFrame, size: int) -> np.ndarray:

@@ -41,6 +41,10 @@ class Work:
         """An input: a polars table, a dict of arrays or a JSON document."""
         return self.store.load(self.refs[name])
 
+    def get(self, name: str) -> Any:
+        """An optional input, or None."""
+        return self[name] if name in self else None
+
     def __contains__(self, name: str) -> bool:
         return name in self.refs
 

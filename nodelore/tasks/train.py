@@ -15,7 +15,7 @@ from nodelore.tasks.views import halved, load_labels, load_view
 def run(work: Work, module: str, settings: Any, compute: Compute, seed: int) -> Output:
     step, view = importlib.import_module(module), load_view(work)
     checkpoints = StoredCheckpoints(work.store, work.key)
-    context = Context(seed, compute, fetch_model, checkpoints, work["previous"] if "previous" in work else None)
+    context = Context(seed, compute, fetch_model, checkpoints, work.get("previous"), work.get("earlier/weights"))
     weights = step.fit(view, load_labels(work, view.size) if "classes" in work else None, settings, context)
     scoring = replace(view, memory={})
     outputs = step.apply(scoring, weights, settings, context)

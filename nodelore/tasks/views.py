@@ -25,8 +25,9 @@ SOURCES = {
     "roles": "semantic:roles.safetensors",
     "strong": "grammar:strong.parquet",
     "semantic": "semantic:inform.parquet",
+    "hybrid": "semantic:cohesive.parquet",
 }
-GRAPHS = ("given", "strong", "semantic")
+GRAPHS = ("given", "strong", "semantic", "hybrid")
 
 
 def load_view(work: Work) -> View:
@@ -42,8 +43,7 @@ def load_view(work: Work) -> View:
     for name in ("vectors", "lexical", "explained", "roles"):
         if name in work:
             features[name] = work[name]["values"].astype(np.float32)
-    if "earlier" in work:
-        features |= work["earlier"]
+    features |= work.get("earlier/outputs") or {}
     size = len(features["keys"])
     return View(size, features, {name: as_graph(work[name], size) for name in GRAPHS if name in work})
 

@@ -72,8 +72,8 @@ def _inputs(view: View, context: Context) -> tuple[Tensor, dict[str, Tensor]]:
     for name, graph in sorted(view.graphs.items()):
         rows = (graph.outgoing if name == "semantic" else graph.undirected)[: view.size].sorted_indices()
         with warnings.catch_warnings(action="ignore"):  # torch calls its CSR tensors beta
-            parts = (torch.tensor(part, dtype=torch.long) for part in (rows.indptr, rows.indices))
-            edges[name] = torch.sparse_csr_tensor(*parts, torch.tensor(rows.data), rows.shape).to(
+            starts, columns = (torch.tensor(part, dtype=torch.long) for part in (rows.indptr, rows.indices))
+            edges[name] = torch.sparse_csr_tensor(starts, columns, torch.tensor(rows.data), rows.shape).to(
                 context.compute.device
             )
     return torch.tensor(x, device=context.compute.device), edges
