@@ -1,27 +1,57 @@
-"""Out-of-sample probabilities for the training nodes, from folds of a linear model."""
+"""Out-of-sample probabilities for the training nodes, from folds of a logistic regression.
+
+It reads a node's content, its smoothed content and the labels nearby. A fold hides its labels from that reuse too.
+"""
+
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import softmax
+from torch import nn
 
-from nodelore.configs.methods import BlendSettings
+from nodelore.configs.methods import BlendSettings, NetworkSettings
 from nodelore.graph.randomness import mix
+from nodelore.models.blend import calibrate
 from nodelore.models.contract import Context, Labels, View
-from nodelore.models.frozen.content import fit_content, projected
-from nodelore.models.frozen.hops import convolution
+from nodelore.models.frozen.content import columns, content, fit_content, in_chunks
+from nodelore.models.frozen.hops import convolution, smoothed
+from nodelore.models.frozen.networks import Dropout, fit_network, on
+from nodelore.models.frozen.reuse import nearby_labels
+from nodelore.models.registry import CONTENT, LINKS
 
-FEATURES = ("keys", "vectors", "lexical", "explained")
-GRAPHS = ("given", "semantic")
+FEATURES = ("keys", *CONTENT)
+GRAPHS = LINKS
+TRAINING = NetworkSettings(weight_decay=4.0, epochs=4)
+OWN, SMOOTHED, NEARBY = 1.0, 8.0, 2.0  # the inputs' scales
 
 
 def out_of_fold(view: View, labels: Labels, settings: BlendSettings, context: Context) -> np.ndarray:
-    """Probabilities [N, classes], each from a model that saw no label of the node's fold."""
-    weights, links = fit_content(view, 256), convolution(view)
-    own = projected(view, weights)
-    rows = np.hstack([own, links @ (links @ own)])
+    """Calibrated probabilities [N, classes], each from a model that saw no label of the node's fold."""
+    weights, links = fit_content(view), convolution(view)
+    smooth = np.hstack([smoothed(view, links, block).astype(np.float16) for block in columns(view, weights)])
     folds = mix(view.features["keys"], "folds", context.seed) % settings.folds
-    scores = np.zeros((view.size, labels.classes), np.float32)
-    for fold in range(settings.folds):
-        seen = (labels.train >= 0) & (folds != fold)
-        x, y = rows[seen], np.eye(labels.classes)[labels.train[seen]]
-        scores[folds == fold] = rows[folds == fold] @ np.linalg.solve(x.T @ x + np.eye(x.shape[1]), x.T @ y)
-    return softmax(6 * scores, axis=1)
+
+    def logits_of(held: np.ndarray) -> np.ndarray:
+        seen = replace(labels, train=labels.train.copy())
+        seen.train[held] = -1
+        nearby = np.hstack(nearby_labels(view, seen.train, labels.classes))
+
+        def inputs(rows: np.ndarray) -> np.ndarray:
+            parts = (
+                OWN * content(view, weights, rows),
+                SMOOTHED * smooth[rows].astype(np.float32),
+                NEARBY * nearby[rows],
+            )
+            return np.hstack(parts, dtype=np.float32)
+
+        def build(settings: NetworkSettings) -> nn.Module:
+            return nn.Sequential(Dropout(settings.dropout), nn.Linear(inputs(held[:1]).shape[1], labels.classes))
+
+        linear = fit_network(build, lambda network, rows: network(on(network, inputs(rows))), seen, TRAINING, context)
+        return in_chunks(len(held), lambda rows: inputs(held[rows]) @ linear["1.weight"].T + linear["1.bias"])
+
+    logits = np.empty((view.size, labels.classes), np.float32)
+    for fold in np.unique(folds):
+        logits[folds == fold] = logits_of(np.flatnonzero(folds == fold))
+    known = labels.train >= 0
+    return softmax(logits * calibrate(logits[known], labels.train[known]), axis=1)
