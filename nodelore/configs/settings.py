@@ -8,6 +8,7 @@ from nodelore.configs.annotations import EmbedSettings, GrammarSettings, Semanti
 from nodelore.configs.data import DataSettings
 from nodelore.configs.explain import ExplainSettings
 from nodelore.configs.fields import Section, setting
+from nodelore.configs.g2rammar import G2rammarSettings
 from nodelore.configs.links import LinkSettings
 from nodelore.configs.methods import BlendSettings, LexicalSettings, MethodSettings
 from nodelore.configs.plm import StageSettings, TuningSettings
@@ -56,6 +57,7 @@ class Settings(Section):
     methods: MethodSettings = field(default_factory=MethodSettings)
     finetune: TuningSettings = field(default_factory=TuningSettings)
     stage: StageSettings = field(default_factory=StageSettings)
+    g2rammar: G2rammarSettings = field(default_factory=G2rammarSettings)
     blend: BlendSettings = field(default_factory=BlendSettings)
     export: ExportSettings = field(default_factory=ExportSettings)
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from nodelore.models.contract import Method, Step
+from nodelore.models.g2rammar.methods import METHODS as G2RAMMAR_METHODS
 from nodelore.models.plm.methods import METHODS as PLM_METHODS
 
 CONTENT = ("vectors", "lexical", "explained")
@@ -29,6 +30,7 @@ METHODS: dict[str, Method] = {
     "sage": _frozen("sage", "GraphSAGE.", CONTENT, LINKS),
     "gat": _frozen("gat", "A graph attention network.", CONTENT, LINKS),
     **PLM_METHODS,
+    **G2RAMMAR_METHODS,
 }
 
 # Each preset's methods on frozen features.

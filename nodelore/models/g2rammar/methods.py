@@ -1,0 +1,26 @@
+"""The declaration of G²rammar. Imports no torch."""
+
+from nodelore.models.contract import Method, Step
+
+METHODS = {
+    "grammar": Method(
+        (
+            Step(
+                "pretrain",
+                "nodelore.models.g2rammar.pretrain",
+                "g2rammar.pretrain",
+                ("keys", "vectors", "roles"),
+                ("given", "strong"),
+                reads_labels=False,
+            ),
+            Step(
+                "classifier",
+                "nodelore.models.g2rammar.classifier",
+                "g2rammar.classifier",
+                ("keys", "text", "vectors", "roles"),
+                ("given", "strong", "semantic", "hybrid"),
+            ),
+        ),
+        "G²rammar: a causal language model on text and tagged walks, with two LoRAs.",
+    ),
+}
