@@ -10,7 +10,7 @@ from nodelore.configs.compute import Compute
 from nodelore.models.backbone import load_pretrained
 from nodelore.models.pretrained import Tokens
 
-SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\b[A-Z])(?<![\d\s])\.[\"”)]?\s*$|\S\s*\n")
+SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\b[A-Zei])(?<![\d\s])\.[\"”)]?\s*$|\S\s*\n")
 
 
 class Generator:
@@ -29,7 +29,7 @@ class Generator:
         """
         width, limit = min(width, self.context // 2), min(limit, self.context // 2)
         prompts = [tokens[-width:] for tokens in self.tokens(openings, 8 * width)]
-        return [text for text, _ in self.generate(prompts, width, limit, SENTENCE_END)]
+        return [text for text, _ in self.generate(prompts, width, limit, sentence=True)]
 
     def answer(self, messages: list[str], limit: int) -> list[tuple[str, bool]]:
         """The reply to each message, and whether it ended within `limit` tokens."""
@@ -51,7 +51,7 @@ class Generator:
 
     @torch.inference_mode()
     def generate(
-        self, prompts: list[np.ndarray], width: int, limit: int, ending: re.Pattern[str] | None = None
+        self, prompts: list[np.ndarray], width: int, limit: int, sentence: bool = False
     ) -> list[tuple[str, bool]]:
         """Decode one batch. A row leaves the batch when it ends, so that short replies don't wait for long ones."""
         padded = np.stack([np.pad(prompt, (width - len(prompt), 0), constant_values=-1) for prompt in prompts])
@@ -60,7 +60,7 @@ class Generator:
         positions = (mask.cumsum(1) - 1).clamp(min=0)
         written: list[list[int]] = [[] for _ in prompts]
         rows, cache, decode = list(range(len(prompts))), None, self.tokens.tokenizer.decode
-        for _ in range(limit):
+        for step in range(limit):
             output = self.network(
                 input_ids=tokens,
                 attention_mask=mask,
@@ -70,11 +70,13 @@ class Generator:
                 logits_to_keep=1,
             )
             cache, chosen = output.cache, output.logits[:, -1].argmax(1)
+            if sentence and step == 0:
+                chosen = self.likeliest_word(output.logits[:, -1])
             going = []
             for at, (row, token) in enumerate(zip(rows, chosen.tolist(), strict=True)):
                 if token not in self.ends:
                     written[row].append(token)
-                    if not (ending and ending.search(decode(written[row]))):
+                    if not (sentence and SENTENCE_END.search(decode(written[row]))):
                         going.append(at)
             rows, kept = [rows[at] for at in going], torch.tensor(going, device=self.device)
             if not rows:
@@ -84,3 +86,10 @@ class Generator:
             tokens, positions = chosen[kept, None], positions[kept, -1:] + 1
             mask = torch.nn.functional.pad(mask[kept], (0, 1), value=True)
         return [(decode(ids), row not in rows) for row, ids in enumerate(written)]
+
+    def likeliest_word(self, logits: torch.Tensor) -> torch.Tensor:
+        """The best token that starts a word, as a model would often end ": a" with a full stop: [B, V] -> [B]."""
+        ranked = logits.topk(min(8, logits.shape[1])).indices.tolist()
+        decode = self.tokens.tokenizer.decode
+        words = [next((token for token in row if re.match(r" \w\w", decode([token]))), row[0]) for row in ranked]
+        return torch.tensor(words, device=self.device)

@@ -10,7 +10,7 @@ from nodelore.storage.store import Store
 from nodelore.text.budget import Budget, likely_tokens, price_of
 from nodelore.text.ledger import Ledger
 from nodelore.text.prompts import prompt_for
-from nodelore.text.replies import Explained, Reply, parse
+from nodelore.text.replies import Explained, Fault, Reply, parse
 
 UNUSABLE = {
     "cut_off": "Raise explain.max_tokens, which repeats only the requests that were cut off",
@@ -34,43 +34,37 @@ def ask_endpoint(
     """An explanation of each text or term. Raises StageError rather than pass off a failure as a result."""
     ledger, budget = ledger_for(subjects, settings, store), Budget(settings, usage)
     reply_format = settings.reply_format if settings.mode == "per_node" else "text"
-    counts: Counter[str] = Counter()
+    total, counts = len(ledger.rows), Counter[str]()
+    rejected: set[bytes] = set()
+    unanswered: dict[bytes, Fault] = {}
 
     def explained(key: bytes, reply: Reply) -> Explained:
         return parse(reply, subjects[ledger.rows[key]], reply_format)
 
-    def charge(reply: Reply) -> None:
-        budget.charge(budget.cost_of(reply.input_tokens or 0, reply.output_tokens or 0, reply.cost))
+    def watch(key: bytes, outcome: Reply | Fault) -> str | None:
+        if isinstance(outcome, Fault):
+            rejected.add(key)
+        counts["rejected" if isinstance(outcome, Fault) else explained(key, outcome).status] += 1
+        reason = too_many_unusable(counts, total, settings)
+        return f"{reason} The endpoint said: {outcome.cause}" if reason and isinstance(outcome, Fault) else reason
 
-    def watch(key: bytes, reply: Reply) -> str | None:
-        counts[explained(key, reply).status] += 1
-        return too_many_unusable(counts, len(ledger.rows), settings)
-
-    statuses = {key: explained(key, reply).status for key, reply in ledger.replies(charge)}
-    counts.update(statuses.values())
-    faults = {}
-    if missing := [key for key in ledger.rows if key not in statuses]:
-        if reason := too_many_unusable(counts, len(ledger.rows), settings):
-            raise StageError(reason)
+    results = {key: explained(key, reply) for key, reply in ledger.replies(budget.recall)}
+    counts.update(result.status for result in results.values())
+    if reason := too_many_unusable(counts, total, settings):
+        raise StageError(reason)
+    if missing := [key for key in ledger.rows if key not in results]:
         from nodelore.text.dispatch import Dispatcher
 
         dispatcher = Dispatcher(settings, ledger, budget, watch)
         dispatcher.send(missing)
-        faults = dispatcher.faults
-
-    unanswered = [fault for fault in faults.values() if fault.kind != "rejected"]
-    if len(unanswered) > settings.max_unanswered * len(ledger.rows):
+        unanswered = dispatcher.unanswered
+        results |= {key: explained(key, reply) for key, reply in ledger.replies() if key not in results}
+    if len(unanswered) > settings.max_unanswered * total:
         raise StageError(
-            f"{len(unanswered):,} of {len(ledger.rows):,} prompts got no reply ({unanswered[-1].cause}). "
+            f"{len(unanswered):,} of {total:,} prompts got no reply ({unanswered.popitem()[1].cause}). "
             "Resume to ask for those alone, or accept a share of them with --set explain.max_unanswered=0.01."
         )
-    results = {key: Explained(None, "rejected" if f.kind == "rejected" else "unanswered") for key, f in faults.items()}
-    counts.update(result.status for result in results.values())
-    if reason := too_many_unusable(counts, len(ledger.rows), settings):
-        causes = [fault.cause for fault in faults.values() if fault.kind == "rejected"]
-        raise StageError(f"{reason} The endpoint said: {causes[-1]}" if causes else reason)
-    results |= {key: explained(key, reply) for key, reply in ledger.replies()}
-    return [results[key] for key in ledger.keys]
+    return [results.get(key) or Explained(None, "rejected" if key in rejected else "unanswered") for key in ledger.keys]
 
 
 def too_many_unusable(counts: Counter[str], total: int, settings: ExplainSettings) -> str | None:

@@ -5,6 +5,7 @@ from typing import Any
 
 from nodelore.configs.explain import ExplainSettings
 from nodelore.text.address import base_of, is_loopback
+from nodelore.text.replies import Reply
 
 REQUESTS_PER_DOLLAR = 600  # what stands in for the cost cap while the price is unknown
 FRAME_TOKENS = 32  # that a server puts around a message
@@ -78,6 +79,10 @@ class Budget:
     def charge(self, cost: float, worst: float = 0.0) -> None:
         self.requests, self.cost = self.requests + 1, self.cost + cost
         self.markup = max(self.markup, cost / worst if worst else 0.0)
+
+    def recall(self, reply: Reply) -> None:
+        """Charge for what an earlier attempt at this job paid for."""
+        self.charge(self.cost_of(reply.input_tokens or 0, reply.output_tokens or 0, reply.cost))
 
     def report(self, input_tokens: int, output_tokens: int, cost: float) -> None:
         """Add a reply to what this attempt shows as spent."""

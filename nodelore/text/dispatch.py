@@ -3,36 +3,37 @@
 import asyncio
 import random
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 
 from nodelore.configs.explain import ExplainSettings
 from nodelore.errors import StageError
 from nodelore.progress import Advance, track
 from nodelore.text.budget import Budget, likely_tokens, most_tokens
-from nodelore.text.endpoint import Client, Endpoint, Fault
+from nodelore.text.endpoint import Client, Endpoint
 from nodelore.text.ledger import Ledger
 from nodelore.text.pacing import Pacer
-from nodelore.text.replies import Reply
+from nodelore.text.replies import Fault, Reply
 
 LONGEST_BACKOFF = 60.0  # seconds
 LONGEST_PAUSE = 900.0  # a server that asks for more has a spent daily quota
 FAILURES_IN_A_ROW = 10  # prompts that used up their retries, before the endpoint counts as down
-BUSY_PATIENCE = 3  # a rate limit gets this many times the retries of another fault
+BUSY_PATIENCE = 2  # a rate limit gets this many times the retries of another fault
+
+Watch = Callable[[bytes, Reply | Fault], str | None]
 
 
 class Dispatcher:
-    """Replies go to the ledger, not into memory. `watch` sees each one, and may give a reason to stop."""
+    """Replies go to the ledger, not into memory. `watch` sees each reply or rejection, and may say why to stop."""
 
-    def __init__(
-        self, settings: ExplainSettings, ledger: Ledger, budget: Budget, watch: Callable[[bytes, Reply], str | None]
-    ) -> None:
+    def __init__(self, settings: ExplainSettings, ledger: Ledger, budget: Budget, watch: Watch) -> None:
         self.settings, self.ledger, self.budget, self.watch = settings, ledger, budget, watch
         self.endpoint, self.pacer = Endpoint(settings), Pacer(settings)
-        self.faults: dict[bytes, Fault] = {}  # the last fault of each prompt that was given up
+        self.unanswered: dict[bytes, Fault] = {}  # the last fault of each prompt that was given up
         self.stopped: str | None = None
         self.capped = False
-        self.answered = self.failures = 0
+        self.answered = 0
+        self.failures = self.refusals = 0  # since the last answer
         self.stopping = asyncio.Event()
 
     def send(self, keys: list[bytes]) -> None:
@@ -42,7 +43,10 @@ class Dispatcher:
         with track("Asking the endpoint", len(keys)) as advance, ThreadPoolExecutor(1) as thread:
             task = loop.create_task(self.work_through(iter(keys), min(len(keys), self.settings.concurrency), advance))
             try:
-                thread.submit(loop.run_until_complete, task).result()
+                running = thread.submit(loop.run_until_complete, task)
+                while not wait([running], timeout=0.1).done:  # under polars' signal handler, Ctrl-C ends no other wait
+                    pass
+                running.result()
             finally:
                 loop.call_soon_threadsafe(task.cancel)
                 thread.submit(loop.run_until_complete, loop.shutdown_default_executor()).result()
@@ -74,34 +78,45 @@ class Dispatcher:
             self.pacer.not_before = 0
 
     async def ask_until_answered(self, client: Client, key: bytes) -> None:
-        prompt, settings = self.ledger.prompt(self.ledger.rows[key]), self.settings
-        tries, answered = 0.0, self.answered
+        prompt, tries = self.ledger.prompt(self.ledger.rows[key]), 0
         while outcome := await self.attempt(client, key, prompt):
-            if isinstance(outcome, Reply):
+            if isinstance(outcome, Reply) or outcome.kind == "rejected":
                 self.answered, self.failures = self.answered + 1, 0
                 return self.stop(self.watch(key, outcome))
-            if outcome.wait > LONGEST_PAUSE:
-                return self.stop(
-                    f"The endpoint asks for {outcome.wait:,.0f} s of rest ({outcome.cause}). Resume later."
-                )
-            if outcome.kind != "busy":
-                tries += 1
-            elif self.answered == answered:  # waiting its turn while others get through is no failure
-                tries += 1 / BUSY_PATIENCE
-            answered = self.answered
-            if outcome.kind == "rejected" or round(tries, 6) > settings.retries:
+            tries += outcome.kind != "busy"  # a rate limit is no fault of this prompt's
+            if tries > self.settings.retries:
                 return self.give_up(key, outcome)
-            delay = min(settings.backoff * 2 ** min(max(tries - 1, 0), 20), LONGEST_BACKOFF) * random.uniform(0.75, 1)
-            if outcome.kind == "busy" and self.pacer.window < 2:
-                self.pacer.pause(delay)  # fewer requests in flight is not possible
             with suppress(TimeoutError):
-                await asyncio.wait_for(self.stopping.wait(), delay)
+                await asyncio.wait_for(self.stopping.wait(), self.backoff(tries))
         return None
 
+    def backoff(self, tries: int) -> float:
+        doubled = self.settings.backoff * 2 ** min(max(tries - 1, 0), 20)
+        return min(doubled, LONGEST_BACKOFF) * random.uniform(0.75, 1)
+
     def give_up(self, key: bytes, fault: Fault) -> None:
-        self.faults[key], self.failures = fault, self.failures + 1
-        if self.failures >= FAILURES_IN_A_ROW:
+        self.unanswered[key], self.failures = fault, self.failures + 1
+        accepted = self.settings.max_unanswered * len(self.ledger.rows)
+        if self.failures >= FAILURES_IN_A_ROW and len(self.unanswered) > accepted:
             self.stop(f"The endpoint failed {self.failures} prompts in a row ({fault.cause}). Check it, then resume.")
+
+    def adapt(self, outcome: Reply | Fault, started: float) -> None:
+        """Set the pace by how a request ended."""
+        if isinstance(outcome, Reply):
+            self.refusals = 0
+            return self.pacer.speed_up()
+        if outcome.wait > LONGEST_PAUSE:
+            return self.stop(f"The endpoint asks for {outcome.wait:,.0f} s of rest ({outcome.cause}). Resume later.")
+        self.pacer.pause(outcome.wait)
+        if outcome.kind != "busy":
+            return self.pacer.open()
+        if not self.pacer.slow_down(started):
+            return None
+        self.refusals += 1
+        self.pacer.pause(self.backoff(self.refusals))
+        if self.refusals > BUSY_PATIENCE * self.settings.retries:
+            self.stop(f"The endpoint keeps refusing even one request at a time ({outcome.cause}). Resume later.")
+        return None
 
     async def attempt(self, client: Client, key: bytes, prompt: str) -> Reply | Fault | None:
         """One request, paid for and stored. None if it may not be sent."""
@@ -125,12 +140,8 @@ class Dispatcher:
             budget.release(worst)
             self.account(key, prompt, outcome, worst)
             pacer.land()
-        if isinstance(outcome, Reply):
-            pacer.speed_up()
-        elif not self.stopping.is_set():
-            pacer.pause(min(outcome.wait, LONGEST_PAUSE))
-            if outcome.kind == "busy":
-                pacer.slow_down(started)
+        if not self.stopping.is_set():
+            self.adapt(outcome, started)
         if isinstance(outcome, Reply) or outcome.billable:
             await asyncio.to_thread(self.ledger.journal.flush)
         return outcome

@@ -6,7 +6,6 @@ import os
 import re
 import time
 from contextlib import suppress
-from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from functools import cache
 from typing import Any
@@ -18,7 +17,7 @@ import openai
 from nodelore.configs.explain import KEY_VARIABLE, ExplainSettings
 from nodelore.errors import StageError
 from nodelore.text.address import base_of, is_azure, is_loopback, key_variable
-from nodelore.text.replies import Reply, plain
+from nodelore.text.replies import Fault, Reply, plain
 
 QUOTA = r"insufficient[_ ](quota|credits?|balance|funds)|exceeded your current quota|billing_hard_limit|credit balance"
 UNKNOWN_MODEL = (
@@ -26,16 +25,6 @@ UNKNOWN_MODEL = (
     r"|\bmodel\b[^,;]{0,120}(not found|does not exist)"
 )
 FILTERED = r"content[_ ](filter|policy|management)|moderation|flagged|invalid_prompt"
-
-
-@dataclass(frozen=True)
-class Fault:
-    """A request that got no reply."""
-
-    kind: str  # "busy": slow down; "passing": try again; "rejected": this text will never do
-    cause: str
-    billable: bool = False  # the server may have done the work
-    wait: float = 0.0  # seconds that the server asked for
 
 
 class Client(openai.AsyncOpenAI):
@@ -136,6 +125,8 @@ class Endpoint:
             raise self.fatal(f"does not serve the model {self.settings.model}", cause, step)
         if 300 <= status < 400:
             raise self.fatal("redirects elsewhere", f"status {status}", "Give the final address as --llm-url.")
+        if says("request too large"):  # for the account's tokens a minute, so waiting cannot help
+            return Fault("rejected", cause)
         if status == 429 or says("rate_limit"):
             return Fault("busy", cause, wait=retry_after(response.headers))
         if 400 <= status < 500 and status not in (408, 409, 425):

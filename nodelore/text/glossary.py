@@ -12,6 +12,8 @@ from nodelore.text.stopwords import STOPWORDS
 from nodelore.text.terms import singular
 
 SHARD = 20_000  # texts matched at a time
+CLAUSE = r"[,;] (?:and|but|by|each|including|often|so|such|typically|where|which|with)\b"
+BLAND = {"set", "type", "kind", "form"}  # "a type of" says nothing
 
 
 def glossary_of(terms: Iterable[str] = (), definitions: Iterable[str | None] = ()) -> pl.DataFrame:
@@ -25,21 +27,27 @@ def opening(term: str, excerpt: str) -> str:
 
 
 def definition_in(term: str, rest: str) -> str | None:
-    """The definition that `rest` makes of the opening, unless it is cut off, loops or says nothing new."""
-    text = " ".join(f"a{rest}".split())
-    own = {word[:5] for word in re.findall(r"\w+", term.lower())}
+    """The definition that `rest` makes of the opening: as many whole clauses as are sound, if any are."""
+    text, own = " ".join(f"a{rest}".split()), set(stems_in(term))
     restated = re.match(r"an? ((?:\S+ ){1,4}?)(?:is|are|refers to) (?=an? |the )", text)
-    if restated and own & {word[:5] for word in re.findall(r"\w+", restated[1].lower())}:
+    if restated and own & set(stems_in(restated[1])):
         text = text[restated.end() :]
-    if not re.search(r"\.[\"”)]?$", text):  # keep the clauses that did end
-        clauses = re.match(r"(.{30,})(?:[,;] (?:which|where|such as|including|often|typically|with|but)\b)", text)
-        text = f"{clauses[1]}." if clauses else ""
-    words = re.findall(r"\w+", text.lower())
-    content = Counter(word[:5] for word in words if word not in STOPWORDS)
-    triples = list(zip(words, words[1:], words[2:], strict=False))
-    loops = len(set(triples)) < len(triples) or max(content.values(), default=0) > 2
+    versions = [f"{text[: clause.start()]}." for clause in re.finditer(CLAUSE, text)]
+    versions += [text] if re.search(r"\.[\"”)]?$", text) else []
+    return next((version for version in reversed(versions) if is_sound(version, own)), None)
+
+
+def stems_in(text: str) -> list[str]:
+    return [word.removesuffix("s")[:6] for word in re.findall(r"\w+", text.lower()) if word not in STOPWORDS]
+
+
+def is_sound(text: str, own: set[str]) -> bool:
+    """Whether it says something beyond the term's `own` words, with no loop, formula or open bracket."""
+    words, counts = text.lower().split(), Counter(stems_in(text))
+    runs = [tuple(words[at : at + 4]) for at in range(len(words) - 3)]
+    loops = len(set(runs)) < len(runs) or any(count > 2 + (stem in own) for stem, count in counts.items())
     broken = re.search(r"[=*{}<>|\\�]|\.\.", text) or text.count("(") != text.count(")") or text.count('"') % 2
-    return None if loops or broken or len(content.keys() - own) < 3 else text
+    return text.startswith(("a ", "an ", "the ")) and not loops and not broken and len(counts.keys() - own - BLAND) >= 2
 
 
 def folded(texts: Sequence[str]) -> pl.Series:

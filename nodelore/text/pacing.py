@@ -41,14 +41,21 @@ class Pacer:
         self.flying -= 1
         self.landed.set()
 
-    def speed_up(self) -> None:
-        most = self.settings.concurrency
-        self.window, self.opened = min(self.window + 1 / self.window, most) if self.opened else most, True
+    def open(self) -> None:
+        if not self.opened:
+            self.window, self.opened = self.settings.concurrency, True
 
-    def slow_down(self, started: float) -> None:
-        self.opened = True
-        if started >= self.halved_at:  # those sent before the last halving tell nothing new
-            self.window, self.halved_at = max(self.window / 2, 1), monotonic()
+    def speed_up(self) -> None:
+        self.open()
+        self.window = min(self.window + 1 / self.window, self.settings.concurrency)
+
+    def slow_down(self, started: float) -> bool:
+        """Take note of a 429. True if the window could get no smaller, so that only waiting can help."""
+        if started < self.halved_at:  # sent before the last halving, so it tells nothing new
+            return False
+        alone = self.window < 2
+        self.window, self.halved_at = max(self.window / 2, 1), monotonic()
+        return alone
 
     def pause(self, seconds: float) -> None:
         self.not_before = max(self.not_before, monotonic() + seconds)

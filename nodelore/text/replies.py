@@ -2,10 +2,12 @@
 
 import json
 import re
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 # Models that are given the STAGE paper's prompt define its words as if they were the text's.
 ECHO = re.compile(r"named entity recognizer( \(ner\))?|xx|yy", re.IGNORECASE)
+PAIR = re.compile(r"""\s*(['"])([^\n{}]{1,200}?)\1\s*:\s*(['"])(.*?)\3(?:\s*,\s*(?=['"}])|\s*(?=\}))""")
 LONGEST = 20_000  # characters; repairing is slow on long junk
 
 
@@ -17,6 +19,15 @@ class Reply(NamedTuple):
     input_tokens: int | None = None
     output_tokens: int | None = None
     cost: float | None = None
+
+
+class Fault(NamedTuple):
+    """A request that got no reply."""
+
+    kind: str  # "busy": slow down; "passing": try again; "rejected": this text will never do
+    cause: str
+    billable: bool = False  # the server may have done the work
+    wait: float = 0.0  # seconds that the server asked for
 
 
 class Explained(NamedTuple):
@@ -66,15 +77,23 @@ def parse_terms(reply: str, text: str) -> Explained:
 
 
 def literal(source: str) -> Any:
-    try:
-        try:
-            return json.loads(source, strict=False)
-        except ValueError:
-            import json_repair
+    """The value of JSON, of a Python dictionary with bare apostrophes, or of whatever json-repair can save."""
+    with suppress(ValueError, RecursionError):
+        return json.loads(source, strict=False)
+    pairs, at = {}, 1
+    while pair := PAIR.match(source, at):
+        pairs[pair[2]], at = pair[4], pair.end()
+    if pairs and at == len(source) - 1:
+        return {unescaped(term): unescaped(description) for term, description in pairs.items()}
+    import json_repair
 
-            return json_repair.loads(source, skip_json_loads=True) or None
-    except (ValueError, RecursionError):
-        return None
+    with suppress(ValueError, RecursionError):
+        return json_repair.loads(source, skip_json_loads=True) or None
+    return None
+
+
+def unescaped(text: str) -> str:
+    return re.sub(r"""\\(['"\\])""", r"\1", text)
 
 
 def pairs_in(value: Any, depth: int = 0) -> list[tuple[str, str]]:

@@ -28,8 +28,8 @@ title underlying use used useful uses using various want way ways wide work work
 """
 
 AFFILIATIONS = """
-copyright department dept foundation grant inc institute laboratory ltd office proceedings professor report research
-university
+copyright department dept foundation grant inc institute laboratory ltd national office proceedings professor report
+research university
 """
 
 # The commonest function words of German, Spanish, French, Italian, Dutch and Portuguese.

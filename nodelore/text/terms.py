@@ -17,7 +17,7 @@ from nodelore.text.stopwords import STOPWORDS
 SAMPLE = 20_000  # texts that terms are counted in
 CHARACTERS = 2_000  # of each text
 LONGEST = 3  # words in a term
-AROUND = 6  # words on each side of an excerpt's term
+AROUND = 40  # characters on each side of an excerpt's term, less any broken word
 TOKEN = r"\w+(?:[-'’./:@]+\w+)*[+#]*|\S"
 WORD = r"^\p{L}[\p{L}\p{M}\d]{1,19}(?:-\p{L}{1,20}){0,2}[+#]{0,2}$"  # so no number, path, address or identifier
 SINGULARS = [(r"(\w\w)ies$", "${1}y"), (r"trices$", "trix"), (r"(ss|sh|tch|x)es$", "${1}"), (r"(\w[^su\W])s$", "${1}")]
@@ -44,7 +44,9 @@ def excerpt(text: str, term: str) -> str:
     if not use:
         return term
     start = line.rfind(" ", 0, use.start()) + 1
-    return " ".join([*line[:start].split()[-AROUND:], line[start : use.end()], *line[use.end() :].split()[:AROUND]])
+    before = f" {line[:start]}"[-AROUND:].partition(" ")[2]
+    after = f"{line[use.end() :]} "[:AROUND].rpartition(" ")[0]
+    return before + line[start : use.end()] + after
 
 
 def words_of(texts: list[str]) -> pl.DataFrame:
