@@ -5,18 +5,35 @@ from typing import TYPE_CHECKING, Any
 from nodelore.errors import InputError, NodeloreError, RunFailed, StageError, StorageError
 
 if TYPE_CHECKING:
-    from nodelore.api import Model, Result, Scores, annotate, load, plan, resume, run
+    from nodelore.api import (
+        Method,
+        Model,
+        Result,
+        Results,
+        Scores,
+        annotate,
+        check_method,
+        compare,
+        load,
+        plan,
+        resume,
+        run,
+    )
 
 __all__ = [
     "InputError",
+    "Method",
     "Model",
     "NodeloreError",
     "Result",
+    "Results",
     "RunFailed",
     "Scores",
     "StageError",
     "StorageError",
     "annotate",
+    "check_method",
+    "compare",
     "load",
     "plan",
     "resume",

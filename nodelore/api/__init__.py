@@ -1,7 +1,23 @@
 """The Python interface. It raises exceptions, and leaves the caller's logging, random state and environment alone."""
 
 from nodelore.api.model import Model, Scores, load
-from nodelore.api.result import Result
-from nodelore.api.running import annotate, demo, plan, resume, run
+from nodelore.api.result import Result, Results
+from nodelore.api.running import annotate, compare, demo, plan, resume, run
+from nodelore.models.checking import check_method
+from nodelore.models.own import OwnMethod as Method
 
-__all__ = ["Model", "Result", "Scores", "annotate", "demo", "load", "plan", "resume", "run"]
+__all__ = [
+    "Method",
+    "Model",
+    "Result",
+    "Results",
+    "Scores",
+    "annotate",
+    "check_method",
+    "compare",
+    "demo",
+    "load",
+    "plan",
+    "resume",
+    "run",
+]

@@ -1,5 +1,6 @@
 """The keyword options that the API's functions share, and the settings that they stand for."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypedDict
@@ -54,6 +55,7 @@ class Options(TypedDict, total=False):
 ELSEWHERE = {
     "shots": "split.shots",
     "methods": "train.methods",
+    "import_path": "train.import_path",
     "llm_url": "explain.url",
     "llm_model": "explain.model",
     "llm_replies": "explain.replies",
@@ -68,6 +70,8 @@ def changes_of(options: Mapping[str, Any]) -> dict[str, Any]:
             f"There is no option {min(unknown)!r}. Other settings go in settings={{'section.key': value}}."
         )
     named = {name: value for name, value in options.items() if value is not None and name not in ("config", "settings")}
+    if ":" in str(named.get("methods", "")):  # a researcher's own: the run's process must find it where this one would
+        named["import_path"] = [str(Path(folder).absolute()) for folder in ("", *sys.path) if Path(folder).is_dir()]
     return {ELSEWHERE.get(name, f"data.{name}"): value for name, value in named.items()} | dict(
         options.get("settings") or {}
     )

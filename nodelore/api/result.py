@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from nodelore.errors import StorageError
+from nodelore.report import comparison
 from nodelore.storage.runs import Run
 from nodelore.storage.store import Store
 
@@ -75,3 +76,19 @@ class Result:
 
     def __repr__(self) -> str:
         return f"Result(run={self.summary['run']!r}, status={self.summary['status']!r}, out={str(self.out)!r})"
+
+
+class Results:
+    """A comparison's results. `summary` is what `compare --json` prints."""
+
+    def __init__(self, run: Run) -> None:
+        self.summary: dict[str, Any] = run.summary or {}
+        self.out = Path(str(run.out))
+
+    @property
+    def table(self) -> pl.DataFrame:
+        """A row for each method and variant."""
+        return comparison.frame(self.summary)
+
+    def __repr__(self) -> str:
+        return comparison.markdown(self.summary)

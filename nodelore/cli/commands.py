@@ -94,6 +94,7 @@ def predict(
     embeddings: str | None = None,
     links: str | None = None,
     sheet: str | None = None,
+    methods: str | None = None,
     json: Json = False,
     options: Machine | None = None,
 ) -> None:
@@ -113,10 +114,12 @@ def predict(
         Also write their likeliest missing links, to this file.
     sheet
         The sheet to read, in a workbook with several.
+    methods
+        The outside methods that the model uses, as module:Class. Without this, no outside code is imported.
     """
     from nodelore import api
 
-    model = api.load(folder, **(options or Machine()).keywords() | {"sheet": sheet})
+    model = api.load(folder, **(options or Machine()).keywords() | {"sheet": sheet, "methods": methods})
     scores = model.score(nodes, edges)
     files = scores.save(predictions=out, embeddings=embeddings, links=links)
     outcome = {"model_id": model.model_id, "nodes": len(scores.predictions), "files": files, "notes": scores.notes}
@@ -124,17 +127,63 @@ def predict(
 
 
 @app.command(sort_key=6)
-def why(folder: Trained, id: str, /, *, json: Json = False) -> None:
+def why(folder: Trained, id: str, /, *, methods: str | None = None, json: Json = False) -> None:
     """Show the evidence for one node's prediction.
 
     Parameters
     ----------
     id
         The node's id.
+    methods
+        The outside methods that the model uses, as module:Class.
     """
     from nodelore import api
 
-    printing.show(api.load(folder).why(id), json, printing.evidence)
+    printing.show(api.load(folder, methods=methods or ()).why(id), json, printing.evidence)
+
+
+@app.command(sort_key=7)
+def compare(
+    nodes: Nodes = None,
+    edges: Edges = None,
+    /,
+    *,
+    task: str | None = None,
+    seeds: int | None = None,
+    vary: list[str] | None = None,
+    study: str | None = None,
+    out: str | None = None,
+    json: Json = False,
+    options: Data | None = None,
+) -> None:
+    """Score methods side by side under one protocol, over several seeds.
+
+    In --methods, stage@paper-stage gives a method its own preset, and blend stands for a preset's whole blend.
+
+    Parameters
+    ----------
+    task
+        What to compare on: classify.
+    seeds
+        The number of repeats; 3 by default.
+    vary
+        Try several values of a setting: section.key=a,b,c. Repeat it for every combination.
+    study
+        A ready config file of ablations or a sweep, such as stage-ablations.
+    out
+        The folder for the table in JSON, Parquet and Markdown, and its plot.
+    """
+    from nodelore import api
+    from nodelore.configs.loader import parse_assignments
+
+    pairs = [entry.partition("=")[::2] for entry in vary or []]
+    grid = {
+        name: [parse_assignments([f"{name}={value}"])[name] for value in values.split(",")] for name, values in pairs
+    }
+    keywords = (options or Data()).keywords()
+    _report(
+        lambda: api.compare(nodes, edges, task=task, seeds=seeds, vary=grid, study=study, out=out, **keywords), json
+    )
 
 
 @app.command(sort_key=10)
@@ -168,7 +217,7 @@ def _report(job: Callable[[], Any], json: bool) -> None:
     try:
         summary = job().summary
     except RunFailed as failure:
-        if json or (failure.result and failure.result.summary["model_id"]):
+        if json or (failure.result and failure.result.summary.get("model_id", True)):
             fallback = {"format_version": 1, "run": failure.run, "status": "failed", "notes": [failure.args[0]]}
             printing.show(failure.result.summary if failure.result else fallback, json, printing.summary)
         raise

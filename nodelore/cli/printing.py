@@ -42,6 +42,9 @@ def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
 
 
 def summary(run: dict[str, Any]) -> None:
+    if "results" in run:
+        comparison(run)
+        return
     graph, test, llm = run["graph"], run["test"], run["llm"]
     if run["leaderboard"]:
         rows = (
@@ -71,6 +74,16 @@ def summary(run: dict[str, Any]) -> None:
     work = f"{counts['computed']} stages computed, {counts['cached']} cached"
     line(f"Run {run['run']} {run['status']} in {duration(run['seconds'])}: {work}.")
     line(f"The results are in {run['out']}" + ("; start with report.html." if run["model_id"] else "."))
+
+
+def comparison(run: dict[str, Any]) -> None:
+    from nodelore.report.comparison import cells, protocol
+
+    header, rows = cells(run)
+    table(header[:-4], (row[:-4] for row in rows))
+    table([header[0], *header[-4:]], ([row[0], *row[-4:]] for row in rows))
+    line(protocol(run))
+    line(f"The table and its plot are in {run['out']}.")
 
 
 def hidden_labels(hidden: Any) -> None:
@@ -125,7 +138,7 @@ def one_run(run: dict[str, Any]) -> None:
     table(
         ["stage", "status", "seconds"], ((stage["name"], stage["status"], stage["seconds"]) for stage in run["stages"])
     )
-    if run["status"] == "completed" and run["command"] != "compare":
+    if run["status"] == "completed":
         summary(run["summary"])
     else:
         line(f"Run {run['run']}: {run['status']}. {run['error'] or ''}")

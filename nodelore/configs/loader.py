@@ -17,6 +17,7 @@ from nodelore.configs.settings import Settings
 from nodelore.errors import InputError
 
 PRESETS = files("nodelore.configs") / "presets"
+STUDIES = files("nodelore.configs") / "studies"
 MAX_BYTES, MAX_DEPTH = 1 << 20, 16
 FILES = ("data.nodes", "data.edges", "data.data_dir", "explain.replies", "explain.prompt_file")
 SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600}
@@ -50,6 +51,22 @@ def validate(values: Mapping[str, Any]) -> Settings:
     except pydantic.ValidationError as errors:
         error = errors.errors()[0]  # never the value itself, which might be a secret
         raise InputError(f"{'.'.join(map(str, error['loc']))}: {error['msg'].removeprefix('Value error, ')}") from None
+
+
+def stated_in(values: Settings | Mapping[str, Any]) -> dict[str, Any]:
+    """Changes by dotted name. For settings, those that differ from their preset's."""
+    if isinstance(values, Mapping):
+        return _flat(values, "compare.variants")
+    preset = stated_in(asdict(load_settings(None, {"preset": values.preset})))
+    return {name: value for name, value in stated_in(asdict(values)).items() if value != preset[name]}
+
+
+def study_file(name: str) -> Path:
+    """A packaged config file of ablations or a sweep."""
+    names = sorted(entry.name.removesuffix(".yaml") for entry in STUDIES.iterdir())
+    if name not in names:
+        raise InputError(f"There is no study {name!r}. Choose from {', '.join(names)}.")
+    return Path(str(STUDIES / f"{name}.yaml"))
 
 
 def parse_assignments(assignments: list[str]) -> dict[str, Any]:
@@ -112,7 +129,7 @@ def _spelled(name: str, value: Any) -> Any:
             raise InputError(f"The time limit {value!r} is not a duration. Write it as 90s, 10m or 2h.")
         return float(match[1]) * SECONDS[match[2]]
     if get_origin(leaves()[name]) is tuple and isinstance(value, str):
-        return [part.strip() for part in value.split(",")] if name == "train.methods" else [value]
+        return [part.strip() for part in value.split(",")] if name in ("train.methods", "train.without") else [value]
     return value
 
 

@@ -24,6 +24,9 @@ class SplitSettings(Section):
 @dataclass(frozen=True)
 class TrainSettings(Section):
     methods: tuple[str, ...] = setting((), "The methods to train and blend.")
+    without: tuple[str, ...] = setting((), "Methods to leave out of those.")
+    import_path: tuple[str, ...] = setting((), "Folders to import a researcher's own methods from.")
+    seed: int | None = setting(None, "The seed of the split and of training. Unset, it is `seed`.", ge=0, lt=2**31)
     explanations: bool = setting(True, "Methods may read explanations.")
     roles: bool = setting(True, "Methods may read roles and STRONG edges.")
     semantic: bool = setting(True, "Methods may read semantic edges.")
@@ -33,6 +36,14 @@ class TrainSettings(Section):
 @dataclass(frozen=True)
 class ExportSettings(Section):
     top_classes: int = setting(20, "Classes listed for each node in probabilities.parquet.", ge=1)
+
+
+@dataclass(frozen=True)
+class CompareSettings(Section):
+    task: Literal["classify"] = setting("classify", "What the methods are compared on.")
+    seeds: int = setting(3, "Repeats, each with its own seed for the split and for training.", ge=1, le=1000)
+    variants: dict[str, dict[str, Any]] | None = setting(None, "Named sets of changes; each method runs with each.")
+    refit: bool = setting(False, "Let the cheap methods refit on validation labels too.")
 
 
 @dataclass(frozen=True)
@@ -60,6 +71,11 @@ class Settings(Section):
     g2rammar: G2rammarSettings = field(default_factory=G2rammarSettings)
     blend: BlendSettings = field(default_factory=BlendSettings)
     export: ExportSettings = field(default_factory=ExportSettings)
+    compare: CompareSettings = field(default_factory=CompareSettings)
+
+    @property
+    def training_seed(self) -> int:
+        return self.seed if self.train.seed is None else self.train.seed
 
     def section(self, dotted: str) -> Any:
-        return reduce(getattr, dotted.split("."), self)
+        return reduce(getattr, dotted.split("."), self) if dotted else None

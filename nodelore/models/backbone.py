@@ -33,7 +33,9 @@ def load_pretrained(kind: str, folder: Path, compute: Compute, **options: Any) -
 
 
 def load_backbone(folder: Path, compute: Compute, changed: Arrays | None = None) -> Any:
-    network = load_pretrained("AutoModel", folder, compute, dtype=torch.float32)
+    # On a CPU, the fused attention's backward pass takes several times as long as plain products do.
+    attention = "eager" if compute.device == "cpu" else None
+    network = load_pretrained("AutoModel", folder, compute, dtype=torch.float32, attn_implementation=attention)
     network.pooler = None
     network.load_state_dict({name: torch.tensor(value) for name, value in (changed or {}).items()}, strict=False)
     return network

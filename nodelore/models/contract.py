@@ -19,6 +19,11 @@ from nodelore.graph.adjacency import Graph
 
 Arrays = dict[str, np.ndarray]
 
+FEATURES = ("keys", "text", "explanation", "vectors", "explained", "lexical", "words", "roles")
+GRAPHS = ("given", "strong", "semantic", "hybrid")
+# Counts for each node that a step may return, and the columns under which `compare` shows their means.
+STATISTICS = {"visited": "walk_nodes", "offered": "raw_tokens", "lengths": "tokens"}
+
 
 @dataclass(frozen=True)
 class View:
@@ -87,6 +92,13 @@ class Context:
     previous: Arrays | None = None  # when refitting on more labels: the weights of the first fit
     earlier: Arrays | None = None  # in `fit`: the weights of the method's step before this one
     loaded: dict[str, Any] = field(default_factory=dict)  # `apply` may keep built networks here between calls
+    caps: set[str] = field(default_factory=set)  # the caps that cut this step's work
+
+    def within(self, cap: float, wanted: float, name: str) -> float:
+        """The lesser of the two, noting it if that is the cap."""
+        if cap < wanted:
+            self.caps.add(name)
+        return min(cap, wanted)
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,10 @@
 """The one training loop: AdamW, early stopping, and checkpoints that resume to the same result."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,6 +15,7 @@ from nodelore.models.contract import Arrays, Context
 from nodelore.progress import track
 
 CHECKPOINT_SECONDS = 60.0
+POSITION = ("step", "stale", "score", "pieces")
 
 
 @dataclass(frozen=True)
@@ -35,12 +37,16 @@ class Schedule:
 
 def train(
     network: nn.Module,
-    loss: Callable[[int], Tensor],
+    loss: Callable[[Any], Tensor],
     schedule: Schedule,
     context: Context,
     validate: Callable[[], float] | None = None,
+    batches: Sequence[np.ndarray] | None = None,
 ) -> None:
     """Minimise `loss(step)`. With `validate` (higher is better), end on the best weights that it saw.
+
+    With `batches`, `loss` is given a step's examples instead, and returns their mean. If the device then runs out of
+    memory, the batch is taken in twice as many pieces, whose gradients are added.
 
     Each step is seeded by its number, so a checkpoint needs no random state. The network is left in eval mode.
     """
@@ -53,21 +59,24 @@ def train(
         "counts": [torch.zeros((), device=weight.device) for weight in weights],
     }
     tensors = {f"{group}.{at}": tensor for group, members in state.items() for at, tensor in enumerate(members)}
-    first, stale, best = 0, 0, -np.inf
+    first, stale, best, pieces = 0, 0, -np.inf, 1
     if context.checkpoints and (saved := context.checkpoints.load()):
-        first, stale, best = int(saved["step"]), int(saved["stale"]), float(saved["score"])
+        first, stale, best, pieces = (saved[name].item() for name in POSITION)
         _copy(list(tensors.values()), [torch.tensor(saved[name]) for name in tensors])
 
     saved_at = time.monotonic()
     with track("training", schedule.steps - first) as advance:
         for step in range(first, schedule.steps):
-            torch.default_generator.manual_seed(context.seed * 1_000_003 + step)
-            if context.compute.device.startswith("cuda"):
-                torch.cuda.manual_seed(context.seed * 1_000_003 + step)
             network.train()
-            with tuned(context):
-                value = loss(step)
-            gradients = list(torch.autograd.grad(value, weights, allow_unused=True, materialize_grads=True))
+            while True:
+                parts = [step] if batches is None else np.array_split(batches[step], min(pieces, len(batches[step])))
+                try:
+                    gradients = _gradients(loss, parts, weights, context.seed * 1_000_003 + step, context)
+                    break
+                except torch.OutOfMemoryError:
+                    if batches is None or pieces >= len(batches[step]):
+                        raise
+                    pieces *= 2
             _update(state, gradients, schedule, step)
             advance()
             if validate and ((step + 1) % schedule.check_every == 0 or step + 1 == schedule.steps):
@@ -81,7 +90,7 @@ def train(
                 if stale >= schedule.patience:
                     break
             if context.checkpoints and time.monotonic() - saved_at >= CHECKPOINT_SECONDS:
-                position = {"step": np.array(step + 1), "stale": np.array(stale), "score": np.array(best)}
+                position = dict(zip(POSITION, map(np.array, (step + 1, stale, best, pieces)), strict=True))
                 context.checkpoints.save({name: tensor.cpu().numpy() for name, tensor in tensors.items()} | position)
                 saved_at = time.monotonic()
     if best > -np.inf:
@@ -112,6 +121,22 @@ def load_weights(network: nn.Module, weights: Arrays) -> None:
     """Fill a network from `weights_of`. Other entries in `weights` are passed over."""
     network.load_state_dict({name: torch.tensor(weights[name]) for name in network.state_dict()})
     network.eval()
+
+
+def _gradients(
+    loss: Callable[[Any], Tensor], parts: Sequence[Any], weights: list[Tensor], seed: int, context: Context
+) -> list[Tensor]:
+    """Of the parts' mean loss, each part counting by its size."""
+    torch.default_generator.manual_seed(seed)
+    if context.compute.device.startswith("cuda"):
+        torch.cuda.manual_seed_all(seed)
+    total: list[Tensor] = []
+    for part in parts:
+        with tuned(context):
+            value = loss(part) * (np.size(part) / sum(map(np.size, parts)))
+        own = list(torch.autograd.grad(value, weights, allow_unused=True, materialize_grads=True))
+        total = list(torch._foreach_add(total, own)) if total else own
+    return total
 
 
 def _update(state: dict[str, list[Tensor]], gradients: list[Tensor], schedule: Schedule, step: int) -> None:

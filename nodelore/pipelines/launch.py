@@ -18,6 +18,9 @@ PRIVATE = {
     "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
     "PREFECT_TELEMETRY_ENABLE_RESOURCE_METRICS": "false",
 }
+THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS", "RAYON_NUM_THREADS")
+# Several libraries each keep a pool of threads. Idle ones that spin take the cores from those that have work.
+POLITE = {"GOMP_SPINCOUNT": "2000", "OPENBLAS_THREAD_TIMEOUT": "12"}
 TEMPORARY = {
     "PREFECT_UI_ENABLED": "false",
     "PREFECT_API_BLOCKS_REGISTER_ON_START": "false",
@@ -75,11 +78,12 @@ def prefect_server() -> Iterator[tuple[dict[str, str], Callable[[], str]]]:
         yield env | {"PREFECT_API_URL": f"http://127.0.0.1:{said()}/api"}, said
 
 
-def run_flow(flow: str, name: str, threads: int, progress: bool) -> None:
-    """Run a flow to its end in a process that owns Prefect's environment, logging and signals."""
+def run_flow(run: str, threads: int | None, progress: bool) -> None:
+    """Run the flow to its end in a process that owns Prefect's environment, logging and signals."""
     with prefect_server() as (env, wait_for_server):
-        env |= dict.fromkeys(("OMP_NUM_THREADS", "POLARS_MAX_THREADS", "RAYON_NUM_THREADS"), str(threads))
-        with child("nodelore.pipelines.worker", flow, name, str(int(progress)), env=env, stdout=2) as worker:
+        env |= dict.fromkeys(THREAD_LIMITS, str(threads)) if threads else {}
+        env = POLITE | env
+        with child("nodelore.pipelines.worker", run, str(int(progress)), env=env, stdout=2) as worker:
             wait_for_server()
             assert worker.stdin
             os.write(worker.stdin.fileno(), b"\n")

@@ -3,8 +3,12 @@
 import re
 from typing import Any
 
+from nodelore.report import comparison
+
 
 def summary_markdown(summary: dict[str, Any]) -> str:
+    if "results" in summary:
+        return comparison.markdown(summary)
     graph, test = summary["graph"], summary["test"]
     lines = [f"## Run {summary['run']}: {summary['status']}", ""]
     lines += [f"{graph['nodes']:,} nodes, {graph['edges']:,} links and {graph['classes']:,} classes.", ""]

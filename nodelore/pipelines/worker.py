@@ -11,7 +11,7 @@ import time
 from nodelore.pipelines.launch import GRACE_SECONDS
 
 
-def main(flow: str, name: str, progress: str) -> None:
+def main(run: str, progress: str) -> None:
     ready = threading.Event()
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background shell job inherits it as ignored
     threading.Thread(target=_follow_input, args=[ready], daemon=True).start()
@@ -26,7 +26,7 @@ def main(flow: str, name: str, progress: str) -> None:
     gc.enable()
     ready.wait()
     with showing(progress == "1"):
-        flows.start(flow, name)
+        flows.start(run)
 
 
 def _follow_input(ready: threading.Event) -> None:

@@ -12,15 +12,25 @@ from nodelore.errors import InputError, StorageError
 
 LEDGER = ".nodelore/files.json"  # the files that nodelore wrote here
 MARKER = "summary.json"  # taken away first and put back last: a folder that has it is whole
-RESERVED = (
-    *("predictions.parquet", "predictions.csv", "probabilities.parquet", "embeddings.parquet", "links.parquet"),
-    *("suspect_labels.parquet", "report.html", "config.yaml", "model/model.json", MARKER),
-    *(f"annotations/{name}.parquet" for name in ("nodes", "edges", "explanations", "walks")),
-)
+ANNOTATIONS = [f"annotations/{name}.parquet" for name in ("nodes", "edges", "explanations", "walks")]
+WRITES = {
+    "annotate": ["embeddings.parquet", *ANNOTATIONS],
+    "compare": ["results.md", "results.parquet", "results.png"],
+    "run": [
+        *("predictions.parquet", "predictions.csv", "probabilities.parquet", "embeddings.parquet", "links.parquet"),
+        *("suspect_labels.parquet", "report.html", "model/model.json", *ANNOTATIONS),
+    ],
+}
 
 
-def check_folder(out: Path, names: Iterable[str] = RESERVED) -> None:
-    """Refuse a folder where writing would fail, or would replace someone else's file."""
+def check_folder(out: Path, command: str) -> None:
+    """Before any work, refuse a folder that the command's output could not go to without a loss."""
+    if command != "run" and "model/model.json" in _ledger(out):
+        raise InputError(f"{out} holds a trained model, which `{command}` would remove. Choose another with --out.")
+    _check_names(out, [*WRITES[command], "config.yaml", MARKER])
+
+
+def _check_names(out: Path, names: Iterable[str]) -> None:
     ours = _ledger(out)
     for name in names:
         if blocker := next((parent for parent in (out / name).parents if parent.is_file()), None):
@@ -40,7 +50,7 @@ def publish(out: Path, files: Iterable[tuple[str, bytes]]) -> None:
         with FileLock(out / ".nodelore/lock"):
             try:
                 names = [_write(new, name, content) for name, content in files]
-                check_folder(out, names)
+                _check_names(out, names)
                 _swap(out, new, old, names)
             finally:
                 for folder in (new, old):

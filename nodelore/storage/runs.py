@@ -9,13 +9,13 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from nodelore.errors import InputError, StorageError
+from nodelore.errors import InputError, NodeloreError, StorageError
 from nodelore.storage.store import home
 
 
 @dataclass
 class Run:
-    command: str  # run or annotate
+    command: str  # run, annotate or compare
     settings: dict[str, Any]
     out: str | None
     id: str = field(default_factory=lambda: f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:4]}")
@@ -27,7 +27,7 @@ class Run:
     stages: dict[str, dict[str, Any]] = field(default_factory=dict)
     summary: dict[str, Any] | None = None
     error: str | None = None
-    exit_status: int = 1  # if it failed
+    exit_status: int = 0
     format_version: int = 1
 
     @property
@@ -42,6 +42,12 @@ class Run:
             draft.replace(self.path)
         except OSError as error:
             raise StorageError(f"{self.path} cannot be written: {error.strerror}. Free some space there.") from error
+
+    def close(self, summary: dict[str, Any] | None, errors: list[NodeloreError]) -> None:
+        self.summary, self.status = summary, "failed" if errors else "completed"
+        self.error = "\n".join(dict.fromkeys(map(str, errors))) or None
+        self.exit_status = max((error.exit_status for error in errors), default=0)
+        self.save()
 
     def overview(self) -> dict[str, Any]:
         """What `nodelore runs` shows."""

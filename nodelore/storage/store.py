@@ -47,6 +47,7 @@ class Artifact:
     facts: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     seconds: float = 0.0
+    peak_mb: float = 0.0
     models: dict[str, str] = field(default_factory=dict)  # the revision of each pretrained model
     usage: dict[str, Any] = field(default_factory=dict)  # requests, tokens and cost
     files: dict[str, Ref] = field(default_factory=dict)

@@ -10,6 +10,7 @@ from nodelore.errors import StageError
 from nodelore.metrics.classification import accuracy
 from nodelore.models import blend
 from nodelore.models.contract import Context
+from nodelore.models.lookup import file_name
 from nodelore.tasks.stage import Output, Work
 from nodelore.tasks.views import load_labels, load_view, probabilities_of
 
@@ -27,7 +28,7 @@ def weigh(work: Work, settings: BlendSettings) -> Output:
     rows = labels.val >= 0
     scores = {name: accuracy(values[rows], labels.val[rows]) for name, values in methods.items()}
     scores["blend"] = accuracy(blend.apply(fitted, chosen)[rows], labels.val[rows])
-    files = {"blend.json": asdict(fitted)} | {f"chosen/{name}.json": True for name in chosen}
+    files = {"blend.json": asdict(fitted)} | {f"chosen/{file_name(name)}.json": True for name in chosen}
     return Output(files, {"weights": fitted.weights, "val_accuracy": scores})
 
 
@@ -45,7 +46,7 @@ def deliver(work: Work) -> Output:
     fitted = blend.Blend(**work["blend"])
     first = {name: values for name, values in probabilities_of(work, "first/").items() if fitted.weights[name] > 0}
     values = blend.apply(fitted, first | probabilities_of(work, "refit/")).astype(np.float32)
-    if "final" in work:
+    if "folds" in work:
         learned, trained = work["final"]["row"].to_numpy(), work["train"]["row"].to_numpy()
         values[learned] = blend.apply(fitted, {name: rows[learned] for name, rows in first.items()})
         values[trained] = work["folds"]["probabilities"][trained]

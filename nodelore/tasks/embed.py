@@ -18,10 +18,10 @@ from nodelore.text import lexical
 SHARD = 2048
 
 
-def run(work: Work, settings: EmbedSettings, words: LexicalSettings, compute: Compute, seed: int) -> Output:
+def run(work: Work, settings: EmbedSettings, words: LexicalSettings, compute: Compute) -> Output:
     texts = work["texts"]["text"].to_list()
     with ThreadPoolExecutor(1) as pool:  # counting words is mostly serial, so it runs beside the encoder
-        pending = pool.submit(_lexical_files, texts, words, seed)
+        pending = pool.submit(_lexical_files, texts, words)
         vectors = cached_vectors(work, texts, settings, compute)
         return Output({"vectors.safetensors": {"values": vectors}} | pending.result())
 
@@ -56,8 +56,8 @@ def _encoder(name: str, compute: Compute) -> Encoder:
     return Encoder(fetch_model(name), compute)
 
 
-def _lexical_files(texts: list[str], settings: LexicalSettings, seed: int) -> dict[str, object]:
-    lexicon = lexical.fit(texts, settings, seed)
+def _lexical_files(texts: list[str], settings: LexicalSettings) -> dict[str, object]:
+    lexicon = lexical.fit(texts, settings, seed=0)  # a fixed basis, which every seed shares
     words, components = lexical.apply(lexicon, texts)
     parts = {"data": words.data, "indices": words.indices, "indptr": words.indptr, "shape": np.array(words.shape)}
     return {

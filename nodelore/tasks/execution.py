@@ -14,6 +14,7 @@ from nodelore.errors import InputError, NodeloreError, StageError, StorageError
 from nodelore.storage.formats import key_of
 from nodelore.storage.hub import fetch_model, revision_of
 from nodelore.storage.store import Artifact, Ref, Store
+from nodelore.tasks.memory import peak_memory
 from nodelore.tasks.stage import Stage, Work
 
 PACKAGE = str(Path(__file__).parents[1])
@@ -69,11 +70,10 @@ class Execution:
             key = self._key(stage)
             work = Work(self.store, key, self._refs(stage), self.history if stage.reads_history else {})
             usage = work.usage
-            output = pkgutil.resolve_name(stage.function)(work, **stage.settings)
-            models = {name: str(self.revision(name)) for name in stage.models}
-            manifest = Artifact(
-                key, stage.name, output.facts, output.notes, time.perf_counter() - started, models, usage
-            )
+            with peak_memory() as peak:
+                output = pkgutil.resolve_name(stage.function)(work, **stage.settings)
+            seconds, models = time.perf_counter() - started, {name: str(self.revision(name)) for name in stage.models}
+            manifest = Artifact(key, stage.name, output.facts, output.notes, seconds, peak(), models, usage)
             artifact = self.store.save(manifest, output.files)
         except Exception as error:
             return Outcome("failed", None, time.perf_counter() - started, usage, _explained(stage, error))

@@ -14,7 +14,7 @@ from nodelore.storage.formats import encode
 from nodelore.storage.output_folder import publish
 from nodelore.storage.runs import Run
 from nodelore.storage.store import Store
-from nodelore.tasks import dag, ingest
+from nodelore.tasks import choices, dag, ingest
 from nodelore.tasks.execution import Execution, Outcome, stops
 from nodelore.tasks.export import PUBLISHED_AS
 from nodelore.tasks.planning import Planner
@@ -26,11 +26,11 @@ class Job:
     def __init__(self, run: Run) -> None:
         """Read and check the input, which loads no model, and lay out the DAG. Bad input raises here."""
         self.run, self.execution, asked = run, Execution(Store()), validate(run.settings)
-        dag.method_names(asked)
+        choices.method_names(asked)
         self.compute = find_compute(asked.device, asked.precision, asked.threads)
         self.reading = self._read(asked)
         facts = {name: artifact.facts for name, artifact in self.execution.history.items()}
-        self.settings = dag.resolve(asked, facts["ingest"]["foreign_script"])
+        self.settings = choices.resolve(asked, facts["ingest"]["foreign_script"])
         self.working = dag.working(self.settings, run.command, self.compute, facts.get("split", {}))
         self.planner = Planner(self.execution, self.working, self.settings, self.compute)
         self.notes = list(self.settings.stand_ins)
@@ -51,6 +51,13 @@ class Job:
             self._record(stage)
         self.run.ingested = self.execution.history["ingest"].key
         return stages
+
+    def jobs(self) -> list["Job"]:
+        return [self]
+
+    @property
+    def errors(self) -> list[NodeloreError]:
+        return [outcome.error for outcome in self.execution.outcomes.values() if outcome.error]
 
     def settle_cached(self) -> bool:
         """Settle every stage if none needs work, and say whether that was so."""
@@ -80,7 +87,7 @@ class Job:
 
     def finish(self) -> dict[str, Any]:
         """Replace the output folder, if `export` was reached, and close the record."""
-        errors = [outcome.error for outcome in self.execution.outcomes.values() if outcome.error]
+        errors = self.errors
         summary, export = self._summary(errors), self.execution.history.get("export")
         if export and self.run.out:
             store = self.execution.store
@@ -92,10 +99,7 @@ class Job:
                 errors.append(error)
                 summary = self._summary(errors)
         self.run.exported = export.key if export else None
-        self.run.summary, self.run.status = summary, summary["status"]
-        self.run.error = "\n".join(dict.fromkeys(map(str, errors))) or None
-        self.run.exit_status = max((error.exit_status for error in errors), default=0)
-        self.run.save()
+        self.run.close(summary, errors)
         return summary
 
     def _summary(self, errors: list[NodeloreError]) -> dict[str, Any]:

@@ -30,9 +30,7 @@ class Planner:
         pending: set[str] = set()
         trial.outcomes = dict(self.execution.outcomes)
         for stage in (stage for stage in self.stages if stage.name not in self.execution.outcomes):
-            waiting = [
-                place for place in (*stage.inputs.values(), *stage.optional.values()) if trial.source(place) in pending
-            ]
+            waiting = [place for place in stage.places if trial.source(place) in pending]
             possible = all(place in waiting or trial.ref(place) for place in stage.inputs.values())
             outcome: Outcome | None = Outcome("skipped")
             if stage.enabled and possible and not self.decided.get(stage.extra or ""):

@@ -1,6 +1,5 @@
 """Scoring new nodes with a saved model, through the same `apply` functions as its training graph. It reads one hop."""
 
-import importlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -15,8 +14,9 @@ from nodelore.configs.loader import validate
 from nodelore.errors import InputError
 from nodelore.graph.adjacency import Graph
 from nodelore.models import blend
-from nodelore.models.contract import Arrays, Context, View
+from nodelore.models.contract import Arrays, Context, Method, View
 from nodelore.models.encoder import Encoder
+from nodelore.models.lookup import find_method, load_step
 from nodelore.models.registry import METHODS
 from nodelore.storage.hub import fetch_model, revision_of
 from nodelore.storage.model_folder import ModelFolder
@@ -41,6 +41,7 @@ class Scorer:
         self.saved = ModelFolder(folder)
         self.parts = {name: self.saved[name] for name in self.saved.description["files"]}
         self.settings = validate({**self.saved.description["settings"], **changes})
+        self.methods = {name: _trusted(name, changes) for name in self.saved.description["methods"]}
         self.compute = find_compute(self.settings.device, self.settings.precision, self.settings.threads)
         self.ids: pl.Series = self.parts["nodes.parquet"]["id"]
         self.rows = dict(zip(self.ids, range(len(self.ids)), strict=True))
@@ -89,7 +90,7 @@ class Scorer:
         """Calibrated probabilities, or None if the model was trained without labels."""
         if self.classes is None:
             return None
-        methods = {name: self._apply(name, view)["probabilities"] for name in self.saved.description["methods"]}
+        methods = {name: self._apply(name, view)["probabilities"] for name in self.methods}
         return blend.apply(blend.Blend(**self.parts["blend.json"]), methods)
 
     def connect(self, view: View) -> tuple[np.ndarray, pl.DataFrame]:
@@ -111,14 +112,14 @@ class Scorer:
 
     def _apply(self, method: str, view: View) -> Arrays:
         outputs: Arrays = {}
-        for step, saved in zip(METHODS[method].steps, self.saved.description["methods"][method], strict=True):
+        for step, saved in zip(self.methods[method].steps, self.saved.description["methods"][method], strict=True):
             stage, inputs = saved["stage"], {"keys", *saved["inputs"]}
             features = {name: value for name, value in view.features.items() if name in inputs}
             graphs = {name: graph for name, graph in view.graphs.items() if name in inputs}
             seen = View(view.size, features | outputs, graphs, self.parts[f"{stage}/memory.safetensors"], view.known)
             context = self.contexts.setdefault(stage, Context(self.settings.seed, self.compute, self.pretrained))
             weights, settings = self.parts[f"{stage}/weights.safetensors"], self.settings.section(step.section)
-            outputs = importlib.import_module(step.module).apply(seen, weights, settings, context)
+            outputs = load_step(step.module).apply(seen, weights, settings, context)
         return outputs
 
     def _pretrained(self, name: str) -> Path:
@@ -129,3 +130,13 @@ class Scorer:
                 f"The model was trained on the encoder in {name}, which has moved or changed. Put it back."
             )
         return fetch_model(name, revision)
+
+
+def _trusted(name: str, changes: Mapping[str, Any]) -> Method:
+    """A saved model never causes an import: the caller must name an outside method too."""
+    caller = validate(changes).train
+    if name not in METHODS and name not in caller.methods:
+        raise InputError(
+            f"This model uses the outside method {name!r}. If you trust that code, name it with --methods."
+        )
+    return find_method(name, caller.import_path)

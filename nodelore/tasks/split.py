@@ -10,7 +10,7 @@ from nodelore.tasks.stage import Output, Work
 LABELLED, SPLIT, DRAW = pl.col("label").is_not_null(), pl.col("split"), pl.col("draw")
 
 
-def run(work: Work, settings: SplitSettings, names: tuple[str, ...], seed: int) -> Output:
+def run(work: Work, settings: SplitSettings, names: tuple[str, ...], seed: int, delivering: bool) -> Output:
     table = work["labels"].with_row_index("row")
     unit = pl.select(pl.coalesce("group:" + table["group"], work["nodes"]["id"])).to_series()
     table = table.with_columns(draw=uniform(node_keys(unit), seed, "split"))
@@ -22,7 +22,7 @@ def run(work: Work, settings: SplitSettings, names: tuple[str, ...], seed: int) 
     usable = table.filter(LABELLED & SPLIT.is_not_null())
     parts = {part: usable.filter(part == SPLIT) for part in ("train", "val", "test")}
     # A drawn test part only measures: the delivered model learns from it too. A given one is never learned from.
-    every_label = not given and not settings.shots
+    every_label = delivering and not given and not settings.shots
     parts["final"] = usable if every_label else usable.filter(SPLIT != "test")
     classes = sorted({*parts["final"]["label"], *names})
     if len(classes) == 1 or (len(parts["final"]) and parts["train"].is_empty()):
@@ -35,7 +35,8 @@ def run(work: Work, settings: SplitSettings, names: tuple[str, ...], seed: int) 
     files["parts.parquet"] = table.select("split")
     if classes:
         files["classes.parquet"] = pl.DataFrame({"class": classes})
-    facts = {"classes": len(classes), "every_label": every_label} | {part: len(rows) for part, rows in parts.items()}
+    facts = {"classes": len(classes), "given": given, "every_label": every_label}
+    facts |= {part: len(rows) for part, rows in parts.items()}
     return Output(files, facts, _notes(table.with_columns(work["texts"]["text"]), given, classes, settings))
 
 

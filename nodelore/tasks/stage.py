@@ -26,6 +26,10 @@ class Stage:
     extra: str | None = None  # the group of stages that a time limit may drop it with
     reads_history: bool = False  # it is handed every earlier manifest
 
+    @property
+    def places(self) -> list[str]:
+        return [*self.inputs.values(), *self.optional.values()]
+
 
 @dataclass(frozen=True)
 class Work:
@@ -43,7 +47,7 @@ class Work:
 
     def get(self, name: str) -> Any:
         """An optional input, or None."""
-        return self[name] if name in self else None
+        return self[name] if name in self.refs else None
 
     def __contains__(self, name: str) -> bool:
         return name in self.refs

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from nodelore.models.lookup import file_name
 from nodelore.storage.store import Artifact
 
 
@@ -17,7 +18,7 @@ def findings(history: Mapping[str, Artifact]) -> dict[str, Any]:
             "val_accuracy": blend["val_accuracy"][method],
             "test_accuracy": scores.get("methods", {}).get(method),
             "seconds": round(
-                sum(done.seconds for name, done in history.items() if name.split("/")[1:2] == [method]), 2
+                sum(done.seconds for name, done in history.items() if name.split("/")[1:2] == [file_name(method)]), 2
             ),
             "weight": weight,
         }

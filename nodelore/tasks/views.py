@@ -9,7 +9,7 @@ from scipy import sparse
 
 from nodelore.graph.adjacency import Graph
 from nodelore.graph.randomness import node_keys
-from nodelore.models.contract import Arrays, Labels, View
+from nodelore.models.contract import GRAPHS, Arrays, Labels, View
 from nodelore.tasks.stage import Work
 
 # Where each feature and graph of a View comes from. `graph` is `subgraph` if that runs, else `ingest`.
@@ -27,7 +27,6 @@ SOURCES = {
     "semantic": "semantic:inform.parquet",
     "hybrid": "semantic:cohesive.parquet",
 }
-GRAPHS = ("given", "strong", "semantic", "hybrid")
 
 
 def load_view(work: Work) -> View:

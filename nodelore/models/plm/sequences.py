@@ -11,6 +11,12 @@ def visited(walks: np.ndarray) -> np.ndarray:
     return np.where(repeats, -1, walks)[:, ::-1]
 
 
+def walk_statistics(walks: np.ndarray, tokens: np.ndarray) -> dict[str, np.ndarray]:
+    """Each walk's distinct nodes, and the tokens that they offer (STAGE's Table 5)."""
+    nodes, lengths = visited(walks), (tokens >= 0).sum(axis=1)
+    return {"visited": (nodes >= 0).sum(axis=1), "offered": np.where(nodes >= 0, lengths[nodes], 0).sum(axis=1)}
+
+
 def quotas(lengths: np.ndarray, shares: np.ndarray, budget: int) -> np.ndarray:
     """Tokens for each node [S, L], separator included: equal for each share, with unused quota handed to the others.
 

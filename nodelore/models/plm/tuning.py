@@ -64,18 +64,18 @@ def fine_tune(
         network = Classifier(backbone, classes).to(device)
 
     lengths = np.array([len(tokens) for tokens in sequences.tokens])
-    examples = min(settings.epochs * len(lengths), capped(settings.tokens_per_node, nodes) / lengths.mean())
-    steps = max(math.ceil(examples / settings.batch), FEWEST_STEPS)
+    budget = context.within(capped(settings.tokens_per_node, nodes), settings.epochs * lengths.sum(), "training tokens")
+    steps = max(math.ceil(budget / lengths.mean() / settings.batch), FEWEST_STEPS)
     batches = draw_batches(lengths, keys, steps, settings.batch, context.seed)
 
-    def loss(step: int) -> Tensor:
-        batch = batches[step]
+    def loss(batch: np.ndarray) -> Tensor:
         tokens, mask = padded([sequences.tokens[at] for at in batch], device)
         logits = network(tokens.long(), mask, torch.tensor(sequences.starts[batch], device=device))
         truth = torch.tensor(targets[batch], dtype=torch.long, device=device)
         return nn.functional.cross_entropy(logits.float(), truth, label_smoothing=settings.label_smoothing)
 
-    train(network, loss, Schedule(steps, settings.learning_rate, weight_decay=0.01, warmup=0.1, clip=1.0), context)
+    schedule = Schedule(steps, settings.learning_rate, weight_decay=0.01, warmup=0.1, clip=1.0)
+    train(network, loss, schedule, context, batches=batches)
     changed = ((name, weight) for name, weight in network.named_parameters() if weight.requires_grad)
     return {name.removeprefix("backbone."): weight.detach().half().cpu().numpy() for name, weight in changed}
 

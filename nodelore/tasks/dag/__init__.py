@@ -1,0 +1,81 @@
+"""The DAG, as plain data in an order that can be run. `run`, `plan`, `resume` and `compare` all read it.
+
+A command is `run`, `annotate`, or `score`: a run that stops at `evaluate` and learns from no test label.
+"""
+
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+from typing import Any
+
+from nodelore.configs.compute import Compute
+from nodelore.configs.settings import Settings
+from nodelore.tasks.dag.annotation import annotation
+from nodelore.tasks.dag.places import CENTRALITY, CLASSES, DELIVERED, LABELS, NODES, TEXTS, stage, view
+from nodelore.tasks.dag.training import saved_steps, training
+from nodelore.tasks.stage import Stage
+
+
+def reading(settings: Settings, command: str, sources: str) -> list[Stage]:
+    """The first stages, which check the input. The rest of the DAG depends on what they find."""
+    tables = {name: f"ingest:{name}.parquet" for name in ("nodes", "texts", "edges", "labels")}
+    cut = {"count": settings.bfs, "seed": settings.seed}
+    parts = {
+        "settings": settings.split,
+        "names": settings.data.classes,
+        "seed": settings.training_seed,
+        "delivering": command == "run",
+    }
+    labelled = {"nodes": NODES, "texts": TEXTS, "labels": LABELS}
+    return [
+        stage("ingest", "ingest:run", {"settings": settings.data}, sources=sources),
+        stage("subgraph", "subgraph:run", cut, tables, enabled=settings.bfs is not None),
+        stage("split", "split:run", parts, labelled, enabled=command != "annotate"),
+    ]
+
+
+def working(settings: Settings, command: str, compute: Compute, split: Mapping[str, Any]) -> list[Stage]:
+    """The stages after `reading`, for resolved settings. `split` holds that stage's facts."""
+    stages = list(annotation(settings, compute))
+    explained = {"explanations": "explain:explanations.parquet"}
+    tables = {
+        "nodes": NODES,
+        "centrality": CENTRALITY,
+        "walks": "grammar:walks.parquet",
+        "relations": "semantic:relations.parquet",
+        "hybrid": "semantic:hybrid.parquet",
+    }
+    if command == "annotate":
+        return [*stages, stage("export", "export:annotations", {}, tables | view("vectors"), explained)]
+    stages += training(settings, compute, split, stages[0].extra)
+    if command == "score":
+        return _needed([entry for entry in stages if entry.name != "train/folds"])
+
+    linking = {"settings": settings.links, "seed": settings.seed}
+    tables |= {"texts": TEXTS, "labels": LABELS, "parts": "split:parts.parquet"}
+    tables |= {"links": "links:links.parquet", "embeddings": "links:embeddings.safetensors"}
+    exporting = {"settings": settings.export, "recipe": _recipe(settings)}
+    results = explained | {"classes": CLASSES, "delivered": DELIVERED}
+    return [
+        *stages,
+        stage("links", "links:run", linking, view("keys", "given", "vectors", "lexical")),
+        stage("export", "export:run", exporting, tables, results, reads_history=True),
+    ]
+
+
+def _needed(stages: list[Stage]) -> list[Stage]:
+    """The last stage, and those that it depends on."""
+    wanted = {stages[-1].name}
+    for entry in reversed(stages):
+        if entry.name in wanted and entry.enabled:
+            wanted |= {place.partition(":")[0] for place in entry.places}
+    return [entry for entry in stages if entry.name in wanted]
+
+
+def _recipe(settings: Settings) -> dict[str, Any]:
+    """What `predict` must know. It names no endpoint, so a saved model contacts none by itself."""
+    private = replace(settings, explain=replace(settings.explain, url=None, replies=None))
+    local = ("data", "time_limit", "threads", "device", "compare")
+    kept = {name: value for name, value in asdict(private).items() if name not in local}
+    kept["data"] = {"text_characters": settings.data.text_characters}
+    del kept["train"]["import_path"]
+    return {"preset": settings.preset, "settings": kept, "methods": saved_steps(settings)}

@@ -1,0 +1,28 @@
+"""The stages that read no labels."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from nodelore.configs.compute import Compute
+from nodelore.configs.settings import Settings
+from nodelore.tasks import explain
+from nodelore.tasks.dag.places import NODES, TEXTS, stage, view
+from nodelore.tasks.stage import Stage
+
+
+def annotation(settings: Settings, compute: Compute) -> Iterator[Stage]:
+    seed, semantic, graph = settings.seed, settings.semantic, view("keys", "given")
+    explaining = explain.stage(settings.explain, compute, {"nodes": NODES, "texts": TEXTS})
+    yield replace(explaining, extra="explain" if explaining.models else None)  # what the user asked for is not dropped
+    yield stage("grammar", "grammar:run", {"settings": settings.grammar, "seed": seed}, graph)
+    embedding = {"settings": settings.embed, "words": settings.lexical, "compute": compute}
+    yield stage("embed", "embed:run", embedding, {"texts": TEXTS}, models=(str(settings.embed.model),))
+    yield stage("semantic/candidates", "candidates:run", {"count": semantic.candidates}, graph | view("vectors"))
+
+    pairs = graph | {"pairs": "semantic/candidates:pairs.parquet"}
+    scoring = {name: getattr(semantic, name) for name in ("model", "tokens", "pairs_per_node")}
+    scoring |= {"compute": compute, "seed": seed}
+    options = {"models": (semantic.model,), "enabled": semantic.pairs_per_node != 0, "extra": "semantic/ami"}
+    yield stage("semantic/ami", "ami:run", scoring, pairs | view("text"), **options)
+    ranking, inputs = {"keep": semantic.keep, "alpha": semantic.alpha}, pairs | {"grammar": "grammar:state.safetensors"}
+    yield stage("semantic", "semantic:run", ranking, inputs, {"ami": "semantic/ami:ami.parquet"})
