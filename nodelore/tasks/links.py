@@ -112,7 +112,8 @@ def _part(graph: Graph, kept: np.ndarray) -> Graph:
 
 
 def _candidates(nodes: Nodes, known: Known, settings: LinkSettings) -> tuple[np.ndarray, np.ndarray]:
-    return candidates(nodes, known, max(settings.candidates, settings.count), settings.count)
+    width = min(max(settings.candidates, settings.count), known.graph.size)
+    return candidates(nodes, known, width, min(settings.count, width))
 
 
 def _lessons(

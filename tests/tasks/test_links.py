@@ -64,6 +64,15 @@ def test_each_node_gets_its_count_of_new_links_best_first():
     np.testing.assert_allclose(np.linalg.norm(embeddings.astype(float), axis=1), 1, atol=2e-3)
 
 
+def test_the_stage_reads_stored_inputs_and_writes_its_three_files():
+    values = features(3)
+    inputs = {name: {"values": values[name].astype(np.float16)} for name in ("vectors", "lexical")}
+    inputs |= {"keys": pl.DataFrame({"id": ["a", "b", "c"]}), "given": pl.DataFrame({"source": [0], "target": [1]})}
+    files = {name: decode(name, encode(name, file)) for name, file in links.run(inputs, SETTINGS, 0).files.items()}
+    assert set(files) == {"links.parquet", "embeddings.safetensors", "state.safetensors"}
+    assert suggested(files["links.parquet"]) == both_ways([(0, 2), (1, 2)])
+
+
 @pytest.mark.parametrize("signal", ["text and links", "links alone"])
 def test_hidden_links_are_found(signal):
     values, pairs = features(600), sorted({(min(pair), max(pair)) for pair in grouped(600) if pair[0] != pair[1]})
@@ -102,11 +111,11 @@ def test_tiny_and_empty_graphs(size, pairs, expected, blank):
     np.testing.assert_allclose(np.linalg.norm(embeddings.astype(float), axis=1), 1, atol=2e-3)
 
 
-@pytest.mark.parametrize("count", [0, 150])
-def test_any_count(count):
-    table = fit(features(240), grouped(240), LinkSettings(count=count))[2]
+@pytest.mark.parametrize(("count", "expected"), [(0, 0), (70, 80 * 70), (10**9, 80 * 79 - 2)])
+def test_any_count(count, expected):
+    table = fit(features(80), [(0, 1)], LinkSettings(count=count))[2]
     check_schema("links", table)
-    assert len(table) == 240 * count
+    assert len(table) == expected
 
 
 def test_a_node_without_text_lies_among_its_neighbours():
