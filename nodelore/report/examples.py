@@ -14,7 +14,7 @@ Rows = list[dict[str, Any]]
 
 
 def sample_predictions(predictions: pl.DataFrame) -> Rows:
-    """Evenly spaced from the most to the least confident: of unlabelled nodes if any, else of test nodes, else of all."""
+    """Evenly spaced from the most to the least confident: unlabelled nodes if any, else test nodes, else any."""
     predicted = predictions.drop_nulls("predicted")
     for pool in (predicted.filter(pl.col("label").is_null()), scored(predicted, "test"), predicted):
         if len(pool):

@@ -1,6 +1,7 @@
 """Values as the report words them: the templates' filters. The templates escape what these return."""
 
 import re
+import unicodedata
 
 UNKNOWN = "–"
 # Control characters, and the direction overrides that would reorder what follows them.
@@ -47,6 +48,8 @@ def excerpt(text: str | None, length: int = 160) -> str:
 
 def name(text: str, length: int = 64) -> str:
     """An id or a class. A long one loses its middle, as such names often differ only at the end."""
+    if any(unicodedata.east_asian_width(character) in "WF" for character in text[:length]):
+        length //= 2  # such characters take twice the room
     if len(text) > length:
         text = f"{text[: length // 2]}…{text[1 - length // 2 :]}"
     return UNPRINTABLE.sub("\ufffd", text)
