@@ -147,7 +147,7 @@ class Endpoint:
         usage = (field(body, "usage", name) for name in ("prompt_tokens", "completion_tokens", "cost"))
         sent, written, cost = (value if isinstance(value, int | float) and 0 < value < 1e9 else None for value in usage)
         text = self.redacted(content if isinstance(content, str) else json.dumps(content) if content else "")
-        return Reply(text, self.excerpt(str(finish)), sent and int(sent), written and int(written), cost)
+        return Reply(text, self.excerpt(str(finish)), int(sent or 0) or None, int(written or 0) or None, cost)
 
     def fatal(self, problem: str, cause: str, step: str) -> StageError:
         return StageError(f"{urlsplit(self.url).netloc} {problem} ({cause}). {step}")
