@@ -27,6 +27,7 @@ class DataSettings(Section):
     allow_unknown_ids: bool = setting(False, "Go on even if most links name ids that are not among the nodes.")
     encoding: str | None = setting(None, "The encoding of text files, such as cp1250. By default it is detected.")
     delimiter: str | None = setting(None, "The character between cells. By default it is detected.")
+    quotes: bool | None = setting(None, "Whether quotation marks enclose cells. By default it is detected.")
     time_format: str | None = setting(None, "How the time column spells dates, such as %d/%m/%Y.")
     text_characters: int = setting(100_000, "Longer texts are cut to this length.", ge=1)
     max_cell_mb: int = setting(16, "A larger cell is refused.", ge=1, keyed=False)

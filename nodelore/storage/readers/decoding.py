@@ -4,34 +4,31 @@ import codecs
 
 from nodelore.errors import InputError
 
-# Other Latin code pages cannot be told from cp1252 with any confidence, so they must be named.
-UNICODE = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
-WINDOWS = ["cp1252", "cp1251", "cp1253", "cp1255", "cp1256", "cp932", "gb18030", "cp949", "cp950"]
+WESTERN = "Windows-1252"
 
 
 def to_utf8(name: str, content: bytes, encoding: str | None) -> tuple[bytes, list[str]]:
     """The text, and a note if its encoding is a guess."""
     notes = []
     if encoding is None:
-        from charset_normalizer import from_bytes
+        from chardet import EncodingEra, detect_all
 
-        match = from_bytes(content, cp_isolation=UNICODE + WINDOWS, preemptive_behaviour=False).best()
-        if match is None:
-            raise InputError(
-                f"{name} is not text in a common encoding, nor Parquet or xlsx. "
-                "Save it as UTF-8, or name its encoding with --set data.encoding=NAME."
-            )
-        encoding = match.encoding
-        if encoding not in UNICODE:
+        guesses = detect_all(content, encoding_era=EncodingEra.MODERN_WEB, max_bytes=len(content), prefer_superset=True)
+        # English with a few accents fits several code pages about as well, and Windows-1252 is by far the commonest.
+        found = max(guesses, key=lambda guess: guess["confidence"] * (1.25 if guess["encoding"] == WESTERN else 1))
+        encoding = found["encoding"] or "utf-8"  # control characters, such as colour codes, pass for binary data
+        if not encoding.lower().startswith("utf") and not content.isascii():
             notes.append(f"{name}: read as {encoding}. If letters look wrong, use --set data.encoding=NAME.")
     try:
-        if encoding != "ascii" or not content.isascii():
-            content = content.decode(encoding).encode().removeprefix(codecs.BOM_UTF8)
+        content = content.decode(encoding).encode().removeprefix(codecs.BOM_UTF8)
     except LookupError:
         raise InputError(f"data.encoding: {encoding} is not an encoding. Name one such as utf-8 or cp1250.") from None
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{name}: line {line} is not {encoding}. Use --set data.encoding=NAME.") from None
+        raise InputError(
+            f"{name}: line {line} is not text in {encoding}. "
+            "Save the table as UTF-8, or name its encoding with --set data.encoding=NAME."
+        ) from None
     if b"\r" in content:
         content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     return content, notes

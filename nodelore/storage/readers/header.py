@@ -52,12 +52,13 @@ def _find_header(rows: list[Row], request: Request) -> tuple[int, bool]:
     expected = expected_names(request.settings)
     cells = [[cell.strip() for cell in row if cell and cell.strip()] for row in rows]
     hits = [len({plain(cell) for cell in row} & expected) for row in cells]
-    widths = [max(at for at, cell in enumerate(row) if cell and cell.strip()) + 1 for row in rows]
+    widths = [max((at for at, cell in enumerate(row, 1) if cell and cell.strip()), default=0) for row in rows]
     usual = max(Counter(widths).items(), key=lambda item: (item[0] > 1, item[1], item[0]))[0]
-    first = next(at for at, width in enumerate(widths) if width >= usual and len(cells[at]) >= min(usual, 2))
-    if request.is_id and hits[first] < 2:
+    first = next((at for at, width in enumerate(widths) if width >= usual and len(cells[at]) >= min(usual, 2)), 0)
+    if (is_id := request.is_id) and hits[first] < 2:
+        first = next((at for at in range(first) if sum(map(is_id, cells[at][:2])) == 2), first)  # a short first link
         ends = cells[first][:2]
-        linked = all(map(request.is_id, ends)) if hits[first] else any(map(request.is_id, ends))
+        linked = all(map(is_id, ends)) if hits[first] else any(map(is_id, ends))
         if linked or all(re.fullmatch(r"[\d.]+", cell) for cell in ends):
             return first, ends == ["0", "1"] and not linked  # pandas numbers the columns that have no name
     # Two expected names outweigh position: the lines of a title can be as wide as the table.

@@ -29,11 +29,23 @@ class IdIndex:
 
     def __call__(self, values: pl.Series) -> np.ndarray:
         if values.dtype.is_integer() and values.dtype not in (pl.UInt64, pl.Int128, pl.UInt128):
-            rows, values = self.by_number, values.cast(pl.Int64)
-        else:
-            rows, values = self.by_text, as_ids(values)
-        found = values.alias("id").to_frame().join(rows, on="id", how="left", maintain_order="left")
-        return found["row"].fill_null(-1).to_numpy(writable=True)
+            return _join(values.cast(pl.Int64), self.by_number)
+        values = as_ids(values)
+        if values.head(100).cast(pl.Int64, strict=False).null_count():
+            return _join(values, self.by_text)
+        # Integers join several times faster. Digits that start with 1 to 9 are their number's only spelling.
+        numbers = values.cast(pl.Int64, strict=False)
+        rows = _join(numbers, self.by_number)
+        others = (numbers.is_null() | (values < "1")).arg_true()
+        rows[others.to_numpy()] = _join(values.gather(others), self.by_text)
+        return rows
+
+
+def _join(values: pl.Series, rows: pl.DataFrame) -> np.ndarray:
+    if len(values) < rows.height / 10:  # hash the smaller side
+        rows = rows.filter(pl.col("id").is_in(values.implode()))
+    found = values.alias("id").to_frame().join(rows, on="id", how="left", maintain_order="left")
+    return found["row"].fill_null(-1).to_numpy(writable=True)
 
 
 def find_rows(values: pl.Series, lookup: Lookup) -> np.ndarray:

@@ -20,7 +20,7 @@ def to_tables(nodes: Any, edges: Any = None) -> tuple[Source, Source | None]:
     if edges is not None:
         raise InputError("A networkx graph brings its own edges. Pass the graph alone, or two tables.")
     if not hasattr(nodes, "adj"):
-        raise InputError(f"nodes is a {type(nodes).__name__}. Pass the networkx graph itself.")
+        raise InputError(f"nodes has the type {type(nodes).__name__}. Pass the networkx graph itself.")
     records = [{**attributes, "id": _key(node)} for node, attributes in nodes.nodes(data=True)]
     pairs = list(nodes.edges())
     ends = [column_of(role, [_key(pair[at]) for pair in pairs]) for at, role in enumerate(("source", "target"))]
@@ -45,7 +45,8 @@ def _to_table(value: Any, role: str) -> Source:
     ):
         return from_records([{"source": source, "target": target} for source, target in value])
     raise InputError(
-        f"{role} is a {type(value).__name__}. Pass a path, a polars, pandas or Arrow table, or a networkx graph."
+        f"{role} has the type {type(value).__name__}. "
+        "Pass a path, a polars, pandas or Arrow table, or a graph of networkx."
     )
 
 

@@ -38,6 +38,8 @@ def from_records(records: Sequence[dict[Any, Any]]) -> pl.DataFrame:
     """A column of strings, or of lists of strings, for every key. A nested key is spelled `outer.inner`."""
     flat = [dict(_flattened(record)) for record in records]
     keys = dict.fromkeys(key for record in flat for key in record)
+    if len(keys) * len(flat) > max(10**6, 100 * sum(map(len, flat))):
+        raise InputError(f"The records have {len(keys):,} different fields, and share few. Leave out the unused ones.")
     return pl.DataFrame([column_of(key, [record.get(key) for record in flat]) for key in keys])
 
 

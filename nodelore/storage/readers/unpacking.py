@@ -19,8 +19,14 @@ OPENERS: dict[bytes, Callable[[IO[bytes]], Any]] = {b"\x1f\x8b": gzip.open, b"BZ
 
 
 def read_bytes(file: File, settings: DataSettings) -> bytes:
+    size, blocks = settings.max_cell_mb * MB, []
     with file.open() as stream:
-        return unpacked(file.name, stream.read(), settings)
+        while block := stream.read(size):
+            blocks.append(block)
+            if file.suffix in (".csv", ".tsv") and len(block) == size and b"\n" not in block and b"\r" not in block:
+                line = sum(block.count(b"\n") for block in blocks) + 1
+                raise cell_too_large(file.name, f"line {line}", settings)
+    return unpacked(file.name, b"".join(blocks), settings)
 
 
 def unpacked(name: str, content: bytes, settings: DataSettings) -> bytes:
