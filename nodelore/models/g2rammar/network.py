@@ -48,7 +48,7 @@ class Reader(nn.Module):
         return self.backbone(inputs_embeds=inputs, use_cache=False).last_hidden_state.float()
 
     def embed_nodes(self, tokens: Tensor, vectors: np.ndarray) -> tuple[Tensor, Tensor]:
-        """A batch with its distinct nodes renumbered from 0, and their tokens W_p x: [B, T], [N, E] -> [B, T], [M, D]."""
+        """The batch with its nodes renumbered from 0, and their tokens W_p x: [B, T], [N, E] -> [B, T], [M, D]."""
         first = self.words + len(TAGS)
         rows, numbers = (tokens[tokens >= first] - first).unique(return_inverse=True)
         x = torch.tensor(vectors[rows.cpu().numpy()], device=tokens.device) * math.sqrt(vectors.shape[1])

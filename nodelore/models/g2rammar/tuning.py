@@ -27,17 +27,21 @@ def tune(
 ) -> None:
     """`sequences(n)` spells `rows` for pass n, and `loss` takes a batch of those, with its rows."""
     sequences = lru_cache(1)(sequences)
-    length = np.mean([len(sequence) for sequence in sequences(0)])
-    examples = min(settings.epochs * len(rows), capped(settings.tokens_per_node, view.size) / length)
-    steps, each_pass = max(math.ceil(examples / settings.batch), FEWEST_STEPS), math.ceil(len(rows) / settings.batch)
-    # Not sorted by length: lengths hardly differ, and `moments` needs each batch to be a fair sample.
-    batches = draw_batches(np.zeros(len(rows)), view.features["keys"][rows], steps, settings.batch, context.seed)
+    total = sum(len(sequence) for sequence in sequences(0))
+    budget = context.within(capped(settings.tokens_per_node, view.size), settings.epochs * total, "training tokens")
+    each_pass = math.ceil(len(rows) / settings.batch)
+    steps = max(math.ceil(budget / total * each_pass), FEWEST_STEPS)
+    # `moments` needs a fair sample: so batches are not sorted by length, and are split no finer than into pairs.
+    drawn = draw_batches(np.zeros(len(rows)), view.features["keys"][rows], steps, settings.batch, context.seed)
+    batches = [np.resize(step // each_pass * len(rows) + at, ((len(at) + 1) // 2, 2)) for step, at in enumerate(drawn)]
 
-    def step_loss(step: int) -> Tensor:
-        drawn = sequences(step // each_pass)
-        return loss([drawn[at] for at in batches[step]], rows[batches[step]])
+    def pairs_loss(pairs: np.ndarray) -> Tensor:
+        passes, places = np.divmod(pairs.ravel(), len(rows))
+        spelled = sequences(int(passes[0]))
+        return loss([spelled[at] for at in places], rows[places])
 
-    train(network, step_loss, Schedule(steps, settings.learning_rate, weight_decay=0.01, warmup=0.1, clip=1.0), context)
+    schedule = Schedule(steps, settings.learning_rate, weight_decay=0.01, warmup=0.1, clip=1.0)
+    train(network, pairs_loss, schedule, context, batches=batches)
 
 
 def moments(states: Tensor) -> tuple[Tensor, Tensor]:
