@@ -1,10 +1,11 @@
-"""The blend: a weighted geometric mean of the methods' probabilities, p ∝ Π pₘ^(wₘ sₘ), fitted on validation labels.
+"""The blend: a weighted geometric mean of the methods' probabilities, p ∝ exp(b) Π pₘ^(wₘ sₘ).
 
-The exponents are a logistic regression on the log-probabilities, so the result is calibrated as it is weighed.
+The exponents are a logistic regression of the validation labels on the log-probabilities, so the result is calibrated
+as it is weighed. The offsets b allow for classes whose share of the labels differs from their share of the graph.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import minimize, minimize_scalar
@@ -17,6 +18,7 @@ FLOOR = 1e-7  # no method can veto a class outright
 MOST_ROWS = 20_000
 TRUST = 10.0  # a method's prior weight falls by a factor of e for each 1 / TRUST of validation loss
 STEADY = 2.0  # the pull of a sharpness towards 1, in nats of summed loss
+SHIFT_STEPS = 2  # run to its end, EM overshoots
 SMALLEST = 0.02  # a weight below this isn't worth a refit
 
 
@@ -24,14 +26,15 @@ SMALLEST = 0.02  # a weight below this isn't worth a refit
 class Blend:
     weights: dict[str, float]  # sum to 1
     sharpness: dict[str, float]  # the inverse temperature of each
+    offsets: list[float]  # added to each class's logit
 
 
 def fit(probabilities: Mapping[str, np.ndarray], labels: Labels, settings: BlendSettings) -> Blend:
     """Calibrate each method, then weigh them. Without validation labels, all count the same."""
-    rows = np.flatnonzero(labels.val >= 0)
+    rows, others = _sample(labels.val >= 0), _sample((labels.val < 0) & (labels.train < 0))
+    names, level = list(probabilities), [0.0] * labels.classes
     if not len(rows):
-        return Blend(dict.fromkeys(probabilities, 1 / len(probabilities)), dict.fromkeys(probabilities, 1.0))
-    rows = rows[:: -(-len(rows) // MOST_ROWS)]
+        return Blend(dict.fromkeys(names, 1 / len(names)), dict.fromkeys(names, 1.0), level)
     truth, logits = labels.val[rows], np.stack([_logits(values[rows]) for values in probabilities.values()])
     sharpness = np.array([calibrate(own, truth) for own in logits], np.float32)
     logits *= sharpness[:, None, None]
@@ -42,13 +45,20 @@ def fit(probabilities: Mapping[str, np.ndarray], labels: Labels, settings: Blend
     weights[weights < min(SMALLEST * weights.sum(), weights.max())] = 0
     weights /= weights.sum()
     sharpness *= calibrate(_pooled(weights, logits), truth)
-    return Blend(*(dict(zip(probabilities, values.tolist(), strict=True)) for values in (weights, sharpness)))
+    blend = Blend(
+        dict(zip(names, weights.tolist(), strict=True)), dict(zip(names, sharpness.tolist(), strict=True)), level
+    )
+    if min(len(rows), len(others)) < 2:
+        return blend
+    held, rest = (apply(blend, {name: probabilities[name][part] for name in names}) for part in (rows, others))
+    return replace(blend, offsets=_shift(held, rest).tolist())
 
 
 def apply(blend: Blend, probabilities: Mapping[str, np.ndarray]) -> np.ndarray:
     """The blended probabilities [N, classes]. Methods without weight need not be given."""
     exponents = {name: weight * blend.sharpness[name] for name, weight in blend.weights.items() if weight}
-    return softmax(sum(exponent * _logits(probabilities[name]) for name, exponent in exponents.items()), axis=1)
+    logits = sum(exponent * _logits(probabilities[name]) for name, exponent in exponents.items())
+    return softmax(logits + np.array(blend.offsets, np.float32), axis=1)
 
 
 def calibrate(logits: np.ndarray, truth: np.ndarray) -> float:
@@ -70,6 +80,25 @@ def _regress(logits: np.ndarray, truth: np.ndarray, prior: np.ndarray, pull: flo
         return _loss(pooled, truth) + pull * moved @ moved, np.tensordot(logits, errors, 2) + 2 * pull * moved
 
     return minimize(cost, prior, jac=True, bounds=[(0, None)] * len(prior), options={"maxiter": 50}).x
+
+
+def _shift(held: np.ndarray, rest: np.ndarray) -> np.ndarray:
+    """Log ratios [classes] of the class shares in the unlabelled `rest` to those in `held` (Saerens et al., 2002).
+
+    They are shrunk by the share of the difference that sampling alone explains, so random labels get next to none.
+    """
+    source, ratios = held.mean(axis=0) + FLOOR, np.ones(held.shape[1])
+    for _ in range(SHIFT_STEPS):
+        shifted = rest * ratios
+        ratios = ((shifted / shifted.sum(axis=1, keepdims=True)).mean(axis=0) + FLOOR) / source
+    noise = sum(part.var(axis=0, ddof=1).sum() / len(part) for part in (held, rest))
+    difference = ((rest.mean(axis=0) - source) ** 2).sum()
+    return max(1 - noise / (difference + FLOOR), 0) * np.log(ratios)
+
+
+def _sample(chosen: np.ndarray) -> np.ndarray:
+    rows = np.flatnonzero(chosen)
+    return rows[:: len(rows) // MOST_ROWS + 1]
 
 
 def _pooled(weights: np.ndarray, logits: np.ndarray) -> np.ndarray:

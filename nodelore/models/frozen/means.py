@@ -13,6 +13,7 @@ from nodelore.models.frozen.hops import convolution, smoothed
 from nodelore.models.frozen.ridge import one_hot
 
 SHARPNESS = 16.0  # turns scores, which are at most about a cosine, into logits
+POPULARITY = 0.25
 
 
 def fit(view: View, labels: Labels, settings: MeansSettings, context: Context) -> Arrays:
@@ -21,11 +22,14 @@ def fit(view: View, labels: Labels, settings: MeansSettings, context: Context) -
     sums = np.sum([members[rows].T @ content(view, weights, rows) for rows in chunks(view.size)], axis=0)
     if labels.names is not None:  # sentence vectors are the content's first columns
         sums[:, : labels.names.shape[1]] += settings.name_weight * _unit(labels.names - labels.names.mean(axis=0))
-    return weights | {"means": _unit(sums).T.copy()}
+    means = _unit(sums).T.copy()
+    # Centring hides how near a name lies to the whole corpus: without labels, the only sign of a class's size.
+    popularity = 0.0 if (labels.train >= 0).any() else POPULARITY
+    return weights | {"means": means, "bias": popularity * weights["centre"] @ means}
 
 
 def apply(view: View, weights: Arrays, settings: MeansSettings, context: Context) -> Arrays:
-    scores = smoothed(view, convolution(view), projected(view, weights, "means"))
+    scores = smoothed(view, convolution(view), projected(view, weights, "means")) + weights["bias"]
     return {"probabilities": softmax(SHARPNESS * scores, axis=1)}
 
 

@@ -1,0 +1,72 @@
+import json
+from dataclasses import asdict
+
+import numpy as np
+import pytest
+from scipy.special import softmax
+
+from nodelore.configs.methods import BlendSettings
+from nodelore.models import blend
+from nodelore.models.contract import Labels
+
+SIZE, CLASSES = 6000, 4
+
+
+def witness(truth, strength, seed):
+    """The exact log-likelihoods of each class, given a noisy sight of the true one."""
+    return strength * (strength * np.eye(CLASSES)[truth] + np.random.default_rng(seed).normal(size=(SIZE, CLASSES)))
+
+
+def fitted(logits, truth, rows):
+    probabilities = {name: softmax(values, axis=1) for name, values in logits.items()}
+    val = np.full(SIZE, -1)
+    val[rows] = truth[rows]
+    result = blend.fit(probabilities, Labels(np.full(SIZE, -1), val, CLASSES), BlendSettings())
+    result = blend.Blend(**json.loads(json.dumps(asdict(result), allow_nan=False)))
+    assert sum(result.weights.values()) == pytest.approx(1)
+    return result, blend.apply(result, {name: values for name, values in probabilities.items() if result.weights[name]})
+
+
+@pytest.fixture
+def truth():
+    return np.random.default_rng(7).integers(CLASSES, size=SIZE)
+
+
+def test_recovers_the_posterior_of_independent_miscalibrated_witnesses(truth):
+    first, second = witness(truth, 1.0, 1), witness(truth, 1.5, 2)
+    _, blended = fitted({"bold": 2 * first, "timid": second / 3}, truth, slice(2000))
+    assert np.abs(blended - softmax(first + second, axis=1)).mean() < 0.015
+
+
+@pytest.mark.parametrize("labels", [30, 2000])
+def test_leans_on_a_far_better_method(truth, labels):
+    logits = {f"poor{seed}": witness(np.roll(truth, seed), 1.0, seed) for seed in (1, 2, 3)}
+    result, _ = fitted(logits | {"good": witness(truth, 3.0, 0)}, truth, slice(labels))
+    assert result.weights["good"] > 0.75
+
+
+def test_a_method_that_only_misleads_gets_exactly_no_weight(truth):
+    result, _ = fitted({"good": witness(truth, 2.0, 0), "wrong": -witness(truth, 1.0, 1)}, truth, slice(500))
+    assert result.weights == {"good": 1, "wrong": 0}
+
+
+@pytest.mark.parametrize("labels", [0, 1, 4])
+def test_few_labels_leave_equal_methods_about_equal(truth, labels):
+    logits = {"a": witness(truth, 2.0, 1), "b": witness(truth, 2.0, 2)}
+    _, blended = fitted(logits, truth, slice(labels))
+    assert (blended.argmax(axis=1) == truth).mean() >= (logits["a"].argmax(axis=1) == truth).mean() - 0.02
+
+
+def test_copes_with_methods_that_are_certain_and_wrong(truth):
+    _, blended = fitted({"wrong": 1e4 * np.eye(CLASSES)[(truth + 1) % CLASSES]}, truth, slice(100))
+    assert blended.max() < 0.4
+
+
+def test_balanced_labels_are_corrected_towards_the_graphs_class_shares():
+    shares = np.array([0.7, 0.1, 0.1, 0.1])
+    truth = np.random.default_rng(0).choice(CLASSES, SIZE, p=shares)
+    rows = np.concatenate([np.flatnonzero(truth == number)[:16] for number in range(CLASSES)])
+    logits = witness(truth, 1.5, 1)
+    _, blended = fitted({"only": logits}, truth, rows)
+    blind, corrected, ideal = ((p.argmax(axis=1) == truth).mean() for p in (logits, blended, logits + np.log(shares)))
+    assert corrected - blind > 0.7 * (ideal - blind)
