@@ -101,6 +101,7 @@ def _holding_parts(table: Table, taken: Collection[str | None]) -> str | None:
 
 
 def _only(table: Table, role: str, candidates: list[str]) -> str | None:
+    candidates = [name for name in candidates if name.strip() == role] or candidates  # "id" beside "_id"
     if len(candidates) > 1:
         fix = f"Pick one with --{role}" if len({name.strip() for name in candidates}) > 1 else "Rename all but one"
         raise table.error(f"the {role} could be any of {listing(map(str.strip, candidates), SHOWN)}. {fix}.")

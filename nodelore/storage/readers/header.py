@@ -41,7 +41,7 @@ def distinct_names(names: Sequence[str]) -> list[str]:
     found: dict[str, None] = {}
     for position, given in enumerate(names, 1):
         name = given.strip() or f"column {position}"
-        while name in found:
+        while name in found or re.fullmatch(r"\*|\^.*\$", name):  # polars would take these for patterns
             name += " "
         found[name] = None
     return list(found)
@@ -62,7 +62,8 @@ def _find_header(rows: list[Row], request: Request) -> tuple[int, bool]:
         if linked or all(re.fullmatch(r"[\d.]+", cell) for cell in ends):
             return first, ends == ["0", "1"] and not linked  # pandas numbers the columns that have no name
     # Two expected names outweigh position: the lines of a title can be as wide as the table.
-    return next((at for at, found in enumerate(hits) if found > 1 and found > hits[first] * (at > first)), first), True
+    others = [at for at, found in enumerate(hits) if found > 1 and not (is_id and all(map(is_id, cells[at][:2])))]
+    return max([first, *others], key=lambda at: hits[at]), True
 
 
 def _rows_where(frame: pl.DataFrame, values: Sequence[str]) -> pl.Series:

@@ -12,7 +12,7 @@ from nodelore.storage.readers.table import Table
 from nodelore.storage.readers.wording import count, listing, quote
 
 PLACEHOLDERS = {
-    *("null", "\\n", "none", "nil", "nan", "na", "n/a", "#n/a", "<na>", "n.a.", "-", "--", "–", "—", "?", "-1"),
+    *("null", "\\n", "none", "nil", "nan", "na", "n/a", "#n/a", "<na>", "n.a.", "-", "--", "–", "—", "?"),
     *("uncategorized", "uncategorised", "unlabeled", "unlabelled", "unclassified", "unassigned", "unknown"),
     *("undefined", "missing", "tbd", "(blank)", "(none)", "(null)", "not set", "no label"),
 }
@@ -38,9 +38,9 @@ def read_labels(table: Table, column: str, tested: pl.Series, settings: DataSett
     if settings.positive:
         return _one_tag(table, cells, tested, settings.positive)
     seen = _tally(cells.filter(~tested))
-    _check_variety(table, column, seen, int((~tested).sum()), settings)
     if not settings.whole_labels:
         _check_single(table, cells, seen, listed, settings)
+    _check_variety(table, column, seen, int((~tested).sum()), settings)
     return _merged(table, cells, seen, settings.classes)
 
 

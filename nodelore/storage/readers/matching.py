@@ -9,6 +9,7 @@ import polars as pl
 from nodelore.storage.readers.cells import as_ids, as_lists, is_list
 
 Lookup = Callable[[pl.Series], np.ndarray]  # each value's row, or -1
+WHOLE_FLOAT = r"^\s*(?:-?\d+\.0+)?\s*$"  # how pandas writes a column of integers that has a gap
 WRAPPING = " \t\xa0'\"[](){}"
 
 
@@ -55,7 +56,7 @@ def find_rows(values: pl.Series, lookup: Lookup) -> np.ndarray:
         return rows
     bare = as_ids(values.gather(lost)).str.strip_chars(WRAPPING)
     spellings = [bare, bare.str.strip_prefix("#"), "#" + bare, bare + ".0"]
-    if as_ids(values).str.contains(r"^\s*(?:-?\d+\.0+)?\s*$").all():  # integers that pandas wrote as floats
+    if bare.str.contains(WHOLE_FLOAT).any() and as_ids(values).str.contains(WHOLE_FLOAT).all():
         spellings.append(bare.str.replace(r"\.0+$", ""))
     for spelling in spellings:
         still = np.flatnonzero(rows[lost] < 0)

@@ -122,6 +122,7 @@ def test_edge_lists(content, save, read):
 
 def test_a_first_link_is_not_taken_for_a_header_or_a_comment(save, read):
     assert read({"id": ["#1", "from", "b"]}, save("e.csv", "#1,from\nb,#1\n")).edges.rows() == [(0, 1), (2, 0)]
+    assert read({"id": list("tuv")}, save("e.csv", "this,that\nt,u\nu,v\n")).edges.height == 2
     assert read({"id": ["a", "b"]}, save("e.csv", "gone,a\na,b\nb,a\n")).edges.height == 2
 
 

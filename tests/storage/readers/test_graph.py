@@ -25,6 +25,11 @@ def test_obvious_columns_are_found_and_every_column_is_named(read):
     ]
 
 
+def test_the_standard_names_win(read):
+    columns = read(table("_id", "id", "paper_id", "title", "text")).columns
+    assert (columns["id"], columns["text"]) == ("id", ["text"])
+
+
 def test_options_choose_and_join_columns(read):
     graph = read({"a": ["x", None], "b": [["y", "z"], ["w"]], "label": [1, 1]}, text=("B", "a"), label="")
     assert graph.nodes.select("text", "label").rows() == [("y z\nx", None), ("w", None)]

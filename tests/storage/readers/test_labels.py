@@ -9,7 +9,7 @@ def labels(read):
 
 
 def test_names_are_kept_and_blanks_are_unlabelled(labels):
-    assert labels([1.0, 2.0, float("nan"), 1.0]) == ["1", "2", None, "1"]
+    assert labels([1.0, -1.0, float("nan"), 1.0]) == ["1", "-1", None, "1"]
     assert labels(["#1", "007", " ", "#1", "C++", "C#", "7"]) == ["#1", "007", None, "#1", "C++", "C#", "7"]
 
 
