@@ -52,6 +52,7 @@ class MethodSettings(Section):
     words: RidgeSettings = field(default_factory=RidgeSettings)
     means: MeansSettings = field(default_factory=MeansSettings)
     smooth: RidgeSettings = field(default_factory=RidgeSettings)
+    explained: RidgeSettings = field(default_factory=RidgeSettings)
     directed: DirectedSettings = field(default_factory=DirectedSettings)
     gcn: GraphNetworkSettings = field(default_factory=GraphNetworkSettings)
     sage: LayerSettings = field(default_factory=LayerSettings)

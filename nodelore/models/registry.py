@@ -6,12 +6,12 @@ from nodelore.models.contract import Method, Step
 from nodelore.models.g2rammar.methods import METHODS as G2RAMMAR_METHODS
 from nodelore.models.plm.methods import METHODS as PLM_METHODS
 
-CONTENT = ("vectors", "lexical", "explained")
+CONTENT = ("vectors", "lexical")
 LINKS = ("given", "semantic")
 
 
 def _frozen(name: str, description: str, features: tuple[str, ...], graphs: tuple[str, ...] = ()) -> Method:
-    step = Step("", f"nodelore.models.frozen.{name}", f"methods.{name}", features, graphs, version=2)
+    step = Step("", f"nodelore.models.frozen.{name}", f"methods.{name}", features, graphs, version=3)
     return Method((step,), description, refits=True)
 
 
@@ -23,6 +23,11 @@ METHODS: dict[str, Method] = {
         needs_examples=False,
     ),
     "smooth": _frozen("smooth", "A linear model on text smoothed over the links.", CONTENT, LINKS),
+    "explained": Method(
+        (Step("", "nodelore.models.frozen.smooth", "methods.explained", ("vectors", "explained"), LINKS),),
+        "A linear model on text and its explanation, smoothed over the links.",
+        refits=True,
+    ),
     "directed": _frozen(
         "directed", "A perceptron on the text and labels nearby, by direction.", (*CONTENT, "roles"), LINKS
     ),
@@ -35,5 +40,5 @@ METHODS: dict[str, Method] = {
 
 # Each preset's methods on frozen features.
 FAST = ("text", "words", "means", "smooth", "directed", "gcn")
-STANDARD = FAST
+STANDARD = (*FAST, "explained")
 BEST = (*STANDARD, "sage", "gat")

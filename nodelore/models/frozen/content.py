@@ -6,7 +6,7 @@ import numpy as np
 
 from nodelore.models.contract import Arrays, View
 
-SCALES = {"vectors": 1.0, "lexical": 1.5, "explained": 0.5}  # LSA keeps only a part of a unit row's length
+SCALES = {"vectors": 1.0, "lexical": 1.5, "explained": 1.0}  # LSA keeps only a part of a unit row's length
 SAMPLE = 20_000  # rows that statistics are taken from
 CHUNK = 4096
 
@@ -29,7 +29,7 @@ def fit_content(view: View, width: int = 0, previous: Arrays | None = None) -> A
 
 
 def content(view: View, weights: Arrays, rows: Rows) -> np.ndarray:
-    """Sentence vectors, lexical components and the explanation's vectors, side by side and centred: [rows, D]."""
+    """Those of the features in SCALES that the step declared, side by side and centred: [rows, D]."""
     joined = _joined(view, rows)
     joined -= weights["centre"]
     return joined
