@@ -5,6 +5,9 @@ import string
 import numpy as np
 import polars as pl
 
+from nodelore.graph.adjacency import Graph
+from nodelore.graph.randomness import node_keys
+
 TOPICS = {
     "astronomy": "star planet orbit comet galaxy nebula telescope eclipse",
     "cooking": "flour butter oven sauce garlic simmer pastry skillet",
@@ -32,7 +35,7 @@ def graph(size=120, seed=0):
     return nodes, edges.unique(maintain_order=True)
 
 
-def _save(folder, model_class, config, framed):
+def save_model(folder, model_class, config, framed):
     import torch
     from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
     from transformers import PreTrainedTokenizerFast
@@ -57,11 +60,17 @@ def save_encoder(folder):
     from transformers import BertConfig, BertModel
 
     config = BertConfig(hidden_size=32, num_hidden_layers=2, num_attention_heads=2, intermediate_size=64)
-    return _save(folder, BertModel, config, framed=True)
+    return save_model(folder, BertModel, config, framed=True)
 
 
 def save_causal(folder):
     from transformers import GPT2Config, GPT2LMHeadModel
 
     config = GPT2Config(n_embd=32, n_layer=2, n_head=2, bos_token_id=2, eos_token_id=3, initializer_range=0.2)
-    return _save(folder, GPT2LMHeadModel, config, framed=False)
+    return save_model(folder, GPT2LMHeadModel, config, framed=False)
+
+
+def as_graph(network):
+    """A networkx graph on 0 to N - 1, as a Graph and its nodes' keys."""
+    source, target = np.array(network.edges, int).reshape(-1, 2).T
+    return Graph(len(network), source, target), node_keys(map(str, network))

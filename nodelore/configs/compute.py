@@ -2,10 +2,13 @@
 
 import ctypes
 import os
+import re
 from dataclasses import dataclass
+from functools import cache
 from importlib.metadata import version
 
 from nodelore.configs.fields import setting
+from nodelore.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -18,16 +21,25 @@ class Compute:
 
 def find_compute(device: str = "auto", precision: str = "auto", threads: int | None = None) -> Compute:
     """Pick the fastest path that the hardware has."""
-    from numpy._core._multiarray_umath import __cpu_features__ as cpu
-
+    if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", device):
+        raise InputError(f"There is no device {device!r}. Choose auto, cpu, cuda, cuda:N or mps.")
+    if device.startswith("cuda") and not has_cuda():
+        raise InputError("torch can use no GPU here. Check the driver and torch's build, or use --device cpu.")
     if device == "auto":
         device = "cuda" if has_cuda() else "cpu"
     tuned, on_cpu = precision == "auto", device == "cpu"
-    bf16 = cpu.get("AVX512BF16", False) if on_cpu else device.startswith("cuda")
+    bf16 = cpu_has("AVX512BF16") if on_cpu else device.startswith("cuda")
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return Compute(device, bf16=tuned and bf16, int8=tuned and on_cpu, threads=threads or cores or 1)
 
 
+def cpu_has(feature: str) -> bool:
+    from numpy._core._multiarray_umath import __cpu_features__
+
+    return bool(__cpu_features__.get(feature))
+
+
+@cache
 def has_cuda() -> bool:
     """Whether the driver sees a GPU that the installed torch can use."""
     build = version("torch")

@@ -11,7 +11,7 @@ class TuningSettings(Section):
     model: str | None = setting(None, "The encoder to fine-tune. Unset, it is `embed.model`.")
     tokens: int = setting(128, "The token budget of one sequence.", ge=8)
     epochs: float = setting(4, "The most passes over the training nodes.", gt=0)
-    tokens_per_node: float | None = setting(150, "The cap on training tokens; null lifts it.", gt=0)
+    tokens_per_node: float | None = setting(100, "The cap on training tokens; null lifts it.", gt=0)
     batch: int = setting(16, "Sequences in a step.", ge=1)
     learning_rate: float = setting(1e-4, "The encoder's peak learning rate.", gt=0)
     label_smoothing: float = setting(0.1, "Label smoothing.", ge=0, lt=1)

@@ -10,8 +10,10 @@ from nodelore.configs.compute import Compute
 from nodelore.configs.fields import keyed_values
 from nodelore.configs.methods import LexicalSettings
 from nodelore.models.encoder import Encoder
+from nodelore.storage.formats import key_of
 from nodelore.storage.hub import fetch_model, revision_of
-from nodelore.storage.items import item_key
+from nodelore.storage.items import ItemCache, item_key
+from nodelore.storage.store import Store
 from nodelore.tasks.stage import Output, Work
 from nodelore.text import lexical
 
@@ -37,9 +39,12 @@ def sentence_vectors(encoder: Encoder, texts: list[str], settings: EmbedSettings
     return (encoder.vectors(texts, settings.tokens) * filled[:, None]).astype(np.float16)
 
 
+def vector_cache(store: Store, settings: EmbedSettings, compute: Compute) -> ItemCache:
+    return ItemCache(store, "vectors", key_of(revision_of(str(settings.model)), settings.tokens, keyed_values(compute)))
+
+
 def cached_vectors(work: Work, texts: list[str], settings: EmbedSettings, compute: Compute) -> np.ndarray:
-    name = str(settings.model)
-    items = work.items("vectors", revision_of(name), settings.tokens, keyed_values(compute))
+    name, items = str(settings.model), vector_cache(work.store, settings, compute)
 
     def compute_shard(positions: list[int]) -> list[bytes]:
         return [

@@ -8,7 +8,8 @@ import polars as pl
 from nodelore.configs.annotations import GrammarSettings
 from nodelore.graph import minhash
 from nodelore.graph.adjacency import Graph, row_means
-from nodelore.graph.roles import PATTERNS, ROLES, assign_roles, betweenness, walk_patterns
+from nodelore.graph.centrality import betweenness
+from nodelore.graph.roles import PATTERNS, ROLES, assign_roles, walk_patterns
 from nodelore.graph.traversal import random_walks
 from nodelore.models.contract import Arrays, View
 from nodelore.tasks.stage import Output, Work

@@ -12,7 +12,14 @@ from nodelore.tasks.execution import Execution, Outcome
 from nodelore.tasks.stage import Stage
 
 MARGIN = 1.2  # on estimates, under a time limit
-LAST_RESORTS = ("finetune", "stage", "explain", "semantic/ami")  # kept in this order, after every cheap method
+STURDIEST = "directed"  # the method to keep when only one fits
+LAST_RESORTS = (
+    "finetune",
+    "stage",
+    "grammar",
+    "explain",
+    "semantic/ami",
+)  # kept in this order, after every cheap method
 
 
 class Planner:
@@ -98,4 +105,4 @@ class Planner:
         return {"stages": stages, "seconds": total, "llm": llm, "dropped": dropped}
 
     def _rank(self, group: str) -> int:
-        return LAST_RESORTS.index(group) if group in LAST_RESORTS else -1 - (group == self.estimator.sturdiest)
+        return LAST_RESORTS.index(group) if group in LAST_RESORTS else -1 - (group == STURDIEST)

@@ -83,7 +83,7 @@ def _few_shots(table: pl.DataFrame, shots: int, given: bool) -> pl.DataFrame:
     """K labels a class to train and K to validate. A given or deliberate test part stays; otherwise it is the rest."""
     keep_test = given or table["time"].count() or table["group"].count()
     pool = LABELLED & (SPLIT.is_in(["train", "val"]) if keep_test else pl.lit(True))
-    preference = DRAW + (SPLIT == "val") * given  # a given validation node is trained on last
+    preference = DRAW + (SPLIT.eq_missing("val") & given).cast(pl.Float64)  # a given validation node is trained on last
     rank = pl.when(pool).then(preference).rank("ordinal").over("label")
     from_end = pool.sum().over("label") - rank
     part = (

@@ -1,0 +1,84 @@
+import errno
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+from nodelore.errors import StorageError
+from nodelore.storage.items import ItemCache, item_key
+from nodelore.storage.store import Artifact, Store
+
+FILES = {"nodes.parquet": pl.DataFrame({"id": ["a", "b"]}), "state.safetensors": {"x": np.arange(3)}, "about.json": [1]}
+
+
+@pytest.mark.parametrize("url", [None, "memory://store"])
+def test_an_artifact_comes_back_whole_and_equal_content_has_equal_digests(url):
+    store = Store(url)
+    assert store.find("k") is None
+    saved, other = (store.save(Artifact(key, "stage", {"n": 2}), FILES) for key in "kl")
+    assert store.find("k") == saved
+    assert store.load(saved.files["nodes.parquet"]).equals(FILES["nodes.parquet"])
+    assert store.load(saved.files["state.safetensors"])["x"].tolist() == [0, 1, 2]
+    assert [ref.digest for ref in saved.files.values()] == [ref.digest for ref in other.files.values()]
+
+
+def test_a_table_with_other_columns_is_refused():
+    with pytest.raises(TypeError, match="nodes"):
+        Store().save(Artifact("k", "stage"), {"nodes.parquet": pl.DataFrame({"id": [1]})})
+    assert Store().find("k") is None
+
+
+@pytest.mark.parametrize("name", ["manifest.json", "nodes.parquet"])
+def test_an_artifact_with_a_file_cut_short_does_not_exist_and_can_be_made_again(name):
+    store = Store()
+    store.save(Artifact("k", "stage"), FILES)
+    (path,) = Path(store.root).rglob(name)
+    path.write_bytes(path.read_bytes()[:-9])
+    assert store.find("k") is None
+    assert store.save(Artifact("k", "stage"), FILES) == store.find("k")
+
+
+def test_a_damaged_file_is_never_read_as_data():
+    store = Store()
+    ref = store.save(Artifact("k", "stage"), FILES).files["about.json"]
+    path = Path(store.root, ref.path)
+    path.write_bytes(path.read_bytes().replace(b"1", b"2"))
+    with pytest.raises(StorageError, match="damaged"):
+        store.load(ref)
+    assert store.find("k") is None
+
+
+def test_a_full_disk_leaves_nothing(monkeypatch):
+    store = Store()
+    write = store.fs.pipe_file
+
+    def fill_up(path, content):
+        if path.endswith("about.json"):
+            raise OSError(errno.ENOSPC, "No space left on device")
+        write(path, content)
+
+    monkeypatch.setattr(store.fs, "pipe_file", fill_up)
+    with pytest.raises(StorageError, match="No space left"):
+        store.save(Artifact("k", "stage"), FILES)
+    assert not [path for path in Path(store.root).rglob("*") if path.is_file()]
+
+
+def test_items_are_computed_once_and_a_resumed_fill_forms_the_same_shards():
+    texts, asked = list("abcadefg"), []
+
+    def fill(dies_after=99):
+        def compute(positions):
+            if len(asked) == dies_after:
+                raise KeyboardInterrupt
+            asked.append("".join(texts[at] for at in positions))
+            return [texts[at].upper().encode() for at in positions]
+
+        return ItemCache(Store(), "kind", "space").fill([item_key(text) for text in texts], compute, 3, "test")
+
+    with pytest.raises(KeyboardInterrupt):
+        fill(dies_after=1)
+    assert b"".join(fill()) == b"ABCADEFG"
+    texts[1] = "z"
+    assert b"".join(fill()) == b"AZCADEFG"
+    assert asked == ["abc", "def", "g", "z"]
