@@ -4,6 +4,7 @@ import os
 import secrets
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -87,4 +88,5 @@ def run_flow(run: str, threads: int | None, progress: bool) -> None:
             wait_for_server()
             assert worker.stdin
             os.write(worker.stdin.fileno(), b"\n")
-            worker.wait()
+            while worker.poll() is None:  # polars makes a blocking wait deaf to Ctrl-C
+                time.sleep(0.02)

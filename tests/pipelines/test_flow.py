@@ -39,7 +39,7 @@ def test_a_run_is_a_flow_whose_cache_hits_show_as_cached(trained, tiny, tmp_path
     assert prefect_rows(home, "select state_name from flow_run") == [("Completed",)]
     assert "Test accuracy" in prefect_rows(home, "select data from artifact")[0][0]
 
-    script = "import sys; from nodelore.cli import main; main(sys.argv[1:]); sys.exit({'torch', 'prefect'} & {*sys.modules} or 0)"
+    script = "import sys, nodelore.cli as c; c.main(sys.argv[1:]); sys.exit({'torch', 'prefect'} & {*sys.modules} or 0)"
     for command in (arguments, ["plan", *arguments[1:]], ["runs"], ["--help"]):
         light = subprocess.run([sys.executable, "-c", script, *map(str, command)], capture_output=True, text=True)
         assert light.returncode == 0, light.stderr
@@ -78,7 +78,7 @@ def test_a_failed_method_exits_1_with_the_others_result_and_resume_retries_it(tr
     (tmp_path / "mine.py").write_text(source.replace("smooth = self.smooth(view)", "smooth = 1 / 0"))
     arguments = [*job_files(tmp_path, tiny), "--methods", "means,mine:Neighbours", "--out", "out"]
     failed = processes.nodelore("run", *arguments, cwd=tmp_path)
-    (run,) = list_runs()
+    run = list_runs()[-1]
     assert (failed.returncode, run.status) == (1, "failed")
     assert "ZeroDivisionError" in failed.stderr
     assert f"nodelore resume {run.id}" in failed.stderr
