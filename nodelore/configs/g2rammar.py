@@ -16,7 +16,7 @@ class PretrainSettings(Section):
     epochs: float = setting(3, "The most passes over the nodes, each on new walks; 0 skips pretraining.", ge=0)
     tokens_per_node: float | None = setting(30, "The cap on training tokens; null lifts it.", gt=0)
     batch: int = setting(16, "Sequences in a step.", ge=2)
-    learning_rate: float = setting(2e-3, "The peak learning rate.", gt=0)
+    learning_rate: float = setting(1e-3, "The peak learning rate.", gt=0)
 
 
 @dataclass(frozen=True)
@@ -26,13 +26,14 @@ class ClassifierSettings(Section):
     semantic: bool = setting(True, "Walk semantic edges too, tag edges INFORM or INDEP, and tag by hybrid scores.")
     hub_quantile: float = setting(0.8, "A hybrid HUB's score is above this quantile.", ge=0, le=1)
     text_tokens: int = setting(16, "Tokens of the node's own text.", ge=0)
-    walks: int = setting(6, "Walks after the text (k).", ge=1, le=1000)
+    walks: int = setting(8, "Walks after the text (k).", ge=1, le=1000)
     walk_length: int = setting(3, "Nodes in a walk (l).", ge=2, le=1000)
     rank: int = setting(8, "The rank of the second LoRA; 0 adds none.", ge=0)
     epochs: float = setting(5, "The most passes over the training nodes, each on new walks.", gt=0)
-    tokens_per_node: float | None = setting(120, "The cap on training tokens; null lifts it.", gt=0)
+    tokens_per_node: float | None = setting(160, "The cap on training tokens; null lifts it.", gt=0)
     batch: int = setting(16, "Sequences in a step.", ge=2)
-    learning_rate: float = setting(2e-3, "The peak learning rate.", gt=0)
+    learning_rate: float = setting(1e-3, "The peak learning rate.", gt=0)
+    dropout: float = setting(0.3, "Dropout on the vectors behind node tokens.", ge=0, lt=1)
     label_smoothing: float = setting(0.1, "Label smoothing.", ge=0, lt=1)
 
 

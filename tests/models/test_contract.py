@@ -14,10 +14,12 @@ from nodelore.configs.compute import Compute
 from nodelore.configs.settings import Settings
 from nodelore.models.contract import Context, Labels
 from nodelore.models.registry import FAST, METHODS
+from nodelore.tasks.choices import resolve
 from tests.views import accuracy, as_new, graph_of, labelled, only, planted, run
 
 # The tiny encoder is random and the graph small, so fine-tuning needs a high rate and no cap; the rest can be brief.
 QUICK = {"learning_rate": 5e-3, "tokens_per_node": None, "hidden": 32}
+SETTINGS = resolve(Settings(), foreign_script=False)
 REFITTED = [name for name, method in METHODS.items() if method.refits]
 
 
@@ -34,7 +36,7 @@ class Fitted:
     def __init__(self, name, view, labels, context):
         self.context, self.steps, outputs, weights = context, [], {}, None
         for step in METHODS[name].steps:
-            module, settings = importlib.import_module(step.module), Settings().section(step.section)
+            module, settings = importlib.import_module(step.module), SETTINGS.section(step.section)
             settings = replace(settings, **{f.name: QUICK[f.name] for f in fields(settings) if f.name in QUICK})
             fitting, given = replace(context, earlier=weights, loaded={}), labels if step.reads_labels else None
             weights = stored(module.fit(seen(view, step, outputs), given, settings, fitting))
@@ -69,8 +71,8 @@ def assert_probabilities(values, rows, classes):
 
 
 @pytest.fixture(scope="module")
-def context(tiny_encoder):
-    return Context(folder=lambda name: tiny_encoder)
+def context(tiny_encoder, tiny_causal):
+    return Context(folder=lambda name: tiny_causal if name == SETTINGS.g2rammar.pretrain.model else tiny_encoder)
 
 
 @pytest.fixture(scope="module", params=METHODS)

@@ -26,4 +26,5 @@ g2rammar:
     epochs: 5
     tokens_per_node: null
     learning_rate: 5.0e-4
+    dropout: 0
     label_smoothing: 0

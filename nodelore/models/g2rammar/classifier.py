@@ -14,6 +14,7 @@ from nodelore.models.g2rammar.sentences import draw_sentences
 from nodelore.models.g2rammar.tuning import moments, standardised, tune
 from nodelore.models.training import seeded, tuned
 
+HEAD_GAIN = 0.2  # scales the logits: at LoRA's rate, a head on standardised states would overshoot
 MOMENT_SAMPLE = 256  # training nodes whose states fix the head's standardisation
 
 
@@ -31,7 +32,7 @@ def fit(view: View, labels: Labels, settings: ClassifierSettings, context: Conte
         return spell_nodes(reader, view, rows, hub_above, settings, context.seed, "fit", number)[0]
 
     def loss(batch: list[np.ndarray], members: np.ndarray) -> Tensor:
-        logits = head(standardised(last_states(reader, batch, vectors))).float()
+        logits = HEAD_GAIN * head(standardised(last_states(reader, batch, vectors, settings.dropout))).float()
         truth = torch.tensor(labels.train[members], dtype=torch.long, device=device)
         return nn.functional.cross_entropy(logits, truth, label_smoothing=settings.label_smoothing)
 
@@ -41,8 +42,8 @@ def fit(view: View, labels: Labels, settings: ClassifierSettings, context: Conte
     sample = rows[np.argsort(mix(view.features["keys"][rows], context.seed, "moments"))[:MOMENT_SAMPLE]]
     spelled = spell_nodes(reader, view, sample, hub_above, settings, context.seed, "moments")
     mean, deviation = moments(_read(reader, *spelled, context))
-    weight = head.weight.detach().cpu() / deviation
-    folded = {"head.weight": weight.numpy(), "head.bias": (head.bias.detach().cpu() - weight @ mean).numpy()}
+    weight, bias = (HEAD_GAIN * part.detach().cpu() for part in (head.weight, head.bias))
+    folded = {"head.weight": (weight / deviation).numpy(), "head.bias": (bias - weight @ (mean / deviation)).numpy()}
     return context.earlier | reader.learned() | folded | {"hub_above": np.array(hub_above)}
 
 
@@ -83,10 +84,10 @@ def spell_nodes(
     return [reader.sequence(text, drawn[row]) for row, text in zip(rows, texts, strict=True)], drawn.vectors
 
 
-def last_states(reader: Reader, sequences: list[np.ndarray], vectors: np.ndarray) -> Tensor:
+def last_states(reader: Reader, sequences: list[np.ndarray], vectors: np.ndarray, dropout: float = 0) -> Tensor:
     """The state at each sequence's last position: [B, D]."""
     tokens, real = padded(sequences, str(reader.tags.device))
-    return reader(*reader.embed_nodes(tokens, vectors))[torch.arange(len(tokens)), real.sum(1) - 1]
+    return reader(*reader.embed_nodes(tokens, vectors, dropout))[torch.arange(len(tokens)), real.sum(1) - 1]
 
 
 @torch.no_grad()

@@ -12,6 +12,7 @@ METHODS = {
                 ("keys", "vectors", "roles"),
                 ("given", "strong"),
                 reads_labels=False,
+                version=2,
             ),
             Step(
                 "classifier",
@@ -19,6 +20,7 @@ METHODS = {
                 "g2rammar.classifier",
                 ("keys", "text", "vectors", "roles"),
                 ("given", "strong", "semantic", "hybrid"),
+                version=2,
             ),
         ),
         "G²rammar: a causal language model on text and tagged walks, with two LoRAs.",

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 import torch
 from peft import LoraConfig, LoraModel
+from peft.tuners.lora import LoraLayer
 from torch import Tensor, nn
 
 from nodelore.configs.compute import Compute
@@ -17,7 +18,7 @@ from nodelore.models.contract import Arrays
 from nodelore.models.g2rammar.grammars import TAGS
 from nodelore.models.pretrained import Tokens
 
-NODE_GAIN = 3.0  # a node token starts this much longer than a word's, so that its position doesn't drown it
+NODE_GAIN = 6.0  # a node token starts about this many times as long as a word's, or its position would drown it
 LORA_GAIN = 2  # LoRA's alpha over its rank
 
 
@@ -47,12 +48,13 @@ class Reader(nn.Module):
         inputs = torch.where((tokens < self.words)[..., None], words, added.to(words.dtype))
         return self.backbone(inputs_embeds=inputs, use_cache=False).last_hidden_state.float()
 
-    def embed_nodes(self, tokens: Tensor, vectors: np.ndarray) -> tuple[Tensor, Tensor]:
+    def embed_nodes(self, tokens: Tensor, vectors: np.ndarray, dropout: float = 0) -> tuple[Tensor, Tensor]:
         """The batch with its nodes renumbered from 0, and their tokens W_p x: [B, T], [N, E] -> [B, T], [M, D]."""
         first = self.words + len(TAGS)
         rows, numbers = (tokens[tokens >= first] - first).unique(return_inverse=True)
         x = torch.tensor(vectors[rows.cpu().numpy()], device=tokens.device) * math.sqrt(vectors.shape[1])
-        return tokens.masked_scatter(tokens >= first, first + numbers), self.scale * self.projection(x)
+        nodes = self.scale * self.projection(nn.functional.dropout(x, dropout))
+        return tokens.masked_scatter(tokens >= first, first + numbers), nodes
 
     def sequence(self, text: np.ndarray, walks: np.ndarray) -> np.ndarray:
         """The opening token, as much of the text as fits, and the walks."""
@@ -78,9 +80,10 @@ class Reader(nn.Module):
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "fan_in_fan_out")  # peft finds GPT-2's transposed layout by itself
             self.backbone = LoraModel(self.backbone, config, name)
-        for weight in self.backbone.parameters():
-            if weight.requires_grad:
-                weight.data = weight.data.float()  # bfloat16 would round small updates away
+        for layer in self.backbone.modules():
+            if isinstance(layer, LoraLayer):
+                nn.ModuleList([layer.lora_A, layer.lora_B]).float()  # bfloat16 would round small updates away
+                layer.cast_input_dtype_enabled = False  # autocast would only cast it back
 
     def fold_adapter(self) -> None:
         """W ← W + BA. The adapter is frozen from here on, and costs no time."""
@@ -97,7 +100,7 @@ class Reader(nn.Module):
             weight.data.copy_(torch.tensor(weights[name]))
 
     def train(self, mode: bool = True) -> Self:
-        """The backbone's dropout stays off: new walks in each pass are the noise."""
+        """The backbone's dropout stays off: it is slow on a CPU, and new walks in each pass are noise already."""
         return super().train(False)
 
     def _trainable(self) -> dict[str, nn.Parameter]:

@@ -29,7 +29,7 @@ def tiny_llama(tmp_path_factory):
     config = transformers.LlamaConfig(
         hidden_size=32, intermediate_size=64, num_hidden_layers=3, num_attention_heads=2, initializer_range=0.2
     )
-    return samples._save(tmp_path_factory.mktemp("llama"), transformers.LlamaForCausalLM, config, framed=False)
+    return samples.save_model(tmp_path_factory.mktemp("llama"), transformers.LlamaForCausalLM, config, framed=False)
 
 
 @pytest.fixture(scope="module")
