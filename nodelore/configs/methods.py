@@ -63,8 +63,3 @@ class MethodSettings(Section):
 class BlendSettings(Section):
     pull: float = setting(20.0, "How firmly weights stay near those that each method earns alone.", ge=0)
     folds: int = setting(5, "Folds of the linear model that scores training nodes.", ge=2)
-
-
-@dataclass(frozen=True)
-class LinkSettings(Section):
-    count: int = setting(10, "Missing links to suggest for each node.", ge=0)
