@@ -1,6 +1,6 @@
 """The costly stages, each beside the way its library's documentation teaches, in one process.
 
-python benchmarks/kernels.py DATA/cora [--only vectors grammar ami tuning]
+python benchmarks/stages.py DATA/cora [--only vectors grammar ami tuning]
 """
 
 import argparse
