@@ -34,7 +34,7 @@ class ExplainSettings(Section):
 
     url: str | None = setting(None, "An OpenAI-compatible endpoint. Without it, no text leaves the machine.")
     model: str | None = setting(None, "The endpoint's model.")
-    parameters: dict[str, Any] | None = setting(None, "More request fields, such as `temperature`.")  # noqa: RUF009
+    parameters: dict[str, Any] | None = setting(None, "More request fields, such as `temperature`.")
     key_env: str | None = setting(None, "The name of the environment variable that holds the key.", keyed=False)
 
     max_cost: float = setting(5.0, "The most that a run and its resumptions may spend, in USD.", keyed=False, ge=0)
