@@ -7,9 +7,12 @@ import argparse
 from pathlib import Path
 
 import numpy as np
-from common import header, read_graph, row, run_here, spread
+import polars as pl
+from common import finished_job, header, read_graph, row, spread
 
 from nodelore.configs.loader import load_settings, study_file
+from nodelore.metrics.classification import calibration_error
+from nodelore.tasks.dag.places import CLASSES, DELIVERED, TEST
 
 CASES = [  # graph, labels, seeds
     *((graph, labels, 5) for labels in ("all", "half", "8-shot") for graph in ("cora", "citeseer")),
@@ -20,9 +23,20 @@ CASES = [  # graph, labels, seeds
 ]
 
 
-def measure(folder, labels, seeds, preset, changes):
-    graphs = (read_graph(folder, seed, labels) for seed in range(seeds))
-    return [run_here(*graph, "score", preset=preset, settings=changes).summary for graph in graphs]
+def measure(folder, labels, seed, preset, changes):
+    """A run's summary, with each test node's confidence and whether it was right."""
+    job = finished_job(*read_graph(folder, seed, labels), "score", preset=preset, settings=changes)
+    values, test, classes = (job.execution.store.load(job.execution.ref(place)) for place in (DELIVERED, TEST, CLASSES))
+    values = values["probabilities"][test["row"]]
+    return job.run.summary, values.max(axis=1), (classes["class"][values.argmax(axis=1)] == test["label"]).to_numpy()
+
+
+def calibration(confidences, rights):
+    """The mean error, what chance alone would give a perfectly calibrated model, and the error of all seeds pooled."""
+    random = np.random.default_rng(0)
+    floor = np.mean([calibration_error(c, random.random(len(c)) < c) for c in confidences for _ in range(50)])
+    pooled = calibration_error(np.concatenate(confidences), np.concatenate(rights))
+    return spread(list(map(calibration_error, confidences, rights))), spread([floor]), spread([pooled])
 
 
 def main():
@@ -38,17 +52,20 @@ def main():
     if asked.leave_out:
         variants |= load_settings(study_file("annotations")).compare.variants
 
-    header("graph", "labels", "variant", "seeds", "accuracy", "paired difference", "calibration error", "each method")
+    header("graph", "labels", "variant", "seeds", "accuracy", "difference", "ECE", "by chance", "pooled", "each method")
     for graph, labels, seeds in CASES:
         if graph in (asked.only or [graph]) and labels in (asked.labels or [labels]):
             first, seeds = None, min(seeds, asked.seeds or seeds)
             for name, changes in variants.items():
-                runs = measure(asked.data / graph, labels, seeds, asked.preset, changes)
-                scores, errors = (np.array([run["test"][key] for run in runs]) for key in ("accuracy", "ece"))
+                runs = [measure(asked.data / graph, labels, seed, asked.preset, changes) for seed in range(seeds)]
+                summaries, confidences, rights = zip(*runs, strict=True)
+                scores = np.array([summary["test"]["accuracy"] for summary in summaries])
                 first = scores if first is None else first
-                boards = [{entry["method"]: entry["test_accuracy"] for entry in run["leaderboard"]} for run in runs]
-                each = ", ".join(f"{m} {100 * np.mean([board[m] for board in boards]):.1f}" for m in sorted(boards[0]))
-                row(graph, labels, name, seeds, spread(scores), spread(scores - first), spread(errors), each)
+                board = pl.DataFrame([entry for summary in summaries for entry in summary["leaderboard"]])
+                means = board.group_by("method").agg(pl.col("test_accuracy").mean()).sort("method").rows()
+                each = ", ".join(f"{method} {100 * mean:.1f}" for method, mean in means)
+                accuracy = spread(scores), spread(scores - first)
+                row(graph, labels, name, seeds, *accuracy, *calibration(confidences, rights), each)
 
 
 if __name__ == "__main__":

@@ -40,13 +40,17 @@ def read_graph(folder, seed=0, labels="all"):
 
 
 def run_here(nodes, edges, command="run", out=None, **options):
+    return Result(finished_job(nodes, edges, command, out, **options).run)
+
+
+def finished_job(nodes, edges, command, out=None, **options):
     """The stages of `nodelore run`, in this process: accuracy does not need a Prefect server for each run."""
     job = Job(Run(command, asdict(settings_for(nodes, edges, options)), out and str(out)))
     for stage in job.remaining():
         if error := job.settle(stage).error:
             raise error
     job.finish()
-    return Result(job.run)
+    return job
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,8 @@ from nodelore.models.lookup import file_name
 from nodelore.tasks.stage import Output, Work
 from nodelore.tasks.views import load_labels, load_view, probabilities_of
 
+UNCALIBRATED = "There are no validation labels, so the confidences rank predictions but are not calibrated."
+
 
 def weigh(work: Work, settings: BlendSettings) -> Output:
     """Weigh the methods that finished, on validation labels. A `chosen/` file lets a method's refit run."""
@@ -29,7 +31,7 @@ def weigh(work: Work, settings: BlendSettings) -> Output:
     scores = {name: accuracy(values[rows], labels.val[rows]) for name, values in methods.items()}
     scores["blend"] = accuracy(blend.apply(fitted, chosen)[rows], labels.val[rows])
     files = {"blend.json": asdict(fitted)} | {f"chosen/{file_name(name)}.json": True for name in chosen}
-    return Output(files, {"weights": fitted.weights, "val_accuracy": scores})
+    return Output(files, {"weights": fitted.weights, "val_accuracy": scores}, [] if rows.any() else [UNCALIBRATED])
 
 
 def fold(work: Work, settings: BlendSettings, compute: Compute, seed: int) -> Output:

@@ -30,7 +30,7 @@ PLAIN = {
     "train/stage/gnn": (2.0, 1.0),
     "train/sage": (2.5, 0.8),
     "train/gat": (2.5, 0.8),
-    **dict.fromkeys(("train/words", "train/means", "train/smooth"), (0.05, 0.08)),
+    **dict.fromkeys(("train/words", "train/means", "train/smooth", "train/explained"), (0.05, 0.08)),
     **dict.fromkeys(("train/text", "train/directed", "train/gcn"), (0.4, 0.2)),
 }
 

@@ -61,11 +61,11 @@ def run(work: Work, settings: ExportSettings, recipe: dict[str, Any]) -> Output:
 
 
 def suspect_labels(predictions: pl.DataFrame, probabilities: np.ndarray, classes: pl.Series) -> pl.DataFrame:
-    """Labelled nodes that were predicted otherwise, by how far the predicted class is above the given one."""
+    """Labelled nodes that were predicted otherwise, by the probability that their label is wrong."""
     given = class_numbers(predictions.with_row_index("row").drop_nulls("label"), classes, len(predictions))
     support = np.where(given >= 0, probabilities[np.arange(len(given)), given], 0)
     return (
-        predictions.with_columns(score=pl.col("confidence") - pl.Series(support.astype(np.float32)))
+        predictions.with_columns(score=(1 - support).astype(np.float32))
         .filter(pl.col("label") != pl.col("predicted"))
         .sort("score", descending=True, maintain_order=True)
         .select("id", "label", "predicted", "score")

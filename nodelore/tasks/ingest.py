@@ -1,5 +1,7 @@
 """The `ingest` stage: the user's tables, or a named benchmark, as checked nodes, edges and labels."""
 
+from pathlib import PurePath
+
 import polars as pl
 
 from nodelore.configs.data import DataSettings
@@ -34,7 +36,8 @@ def sources(settings: DataSettings) -> str:
     """A hash of everything that `run` would read."""
     if settings.dataset:
         return dataset_fingerprint(settings)
-    return key_of(fingerprint(_nodes(settings)), settings.edges and fingerprint(settings.edges))
+    tables = filter(None, (_nodes(settings), settings.edges))
+    return key_of([(PurePath(table).name, fingerprint(table)) for table in tables])  # the notes name each file
 
 
 def _nodes(settings: DataSettings) -> str:
