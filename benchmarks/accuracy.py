@@ -10,7 +10,6 @@ import numpy as np
 import polars as pl
 from common import finished_job, header, read_graph, row, spread
 
-from nodelore.configs.loader import load_settings, study_file
 from nodelore.metrics.classification import calibration_error
 from nodelore.tasks.dag.places import CLASSES, DELIVERED, TEST
 
@@ -46,11 +45,13 @@ def main():
     parser.add_argument("--only", nargs="*", help="graphs")
     parser.add_argument("--labels", nargs="*", choices=["all", "half", "8-shot"])
     parser.add_argument("--seeds", type=int, help="fewer than the usual number")
-    parser.add_argument("--leave-out", action="store_true", help="also without each annotation, and without the refit")
+    parser.add_argument("--leave-out", action="store_true", help="also without fine-tuning, and each annotation")
     asked = parser.parse_args()
     variants = {"everything": {}, "no refit": {"train.refit": False}}
-    if asked.leave_out:
-        variants |= load_settings(study_file("annotations")).compare.variants
+    if asked.leave_out:  # the annotations are left out of the frozen methods, so that nothing is fine-tuned again
+        variants["no fine-tuning"] = frozen = {"train.without": ["finetune", "stage"]}
+        for part in ("explanations", "roles", "semantic"):
+            variants[f"no fine-tuning, no {part}"] = frozen | {f"train.{part}": False}
 
     header("graph", "labels", "variant", "seeds", "accuracy", "difference", "ECE", "by chance", "pooled", "each method")
     for graph, labels, seeds in CASES:

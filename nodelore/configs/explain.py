@@ -9,6 +9,7 @@ from nodelore.configs.fields import Section, setting
 from nodelore.errors import InputError
 
 KEY_VARIABLE = "NODELORE_LLM_KEY"
+CALLERS_OWN = ("url", "key_env", "replies", "prompt_file")  # a saved model never chooses these
 OWN_PARAMETERS = re.compile(r"model|messages|stream|n|best_of|max_(\w+_)?tokens")  # the caps rely on these
 SECRET_PARAMETERS = re.compile(r".*(key|secret|password|authorization|headers|[-_]token)|token", re.IGNORECASE)
 

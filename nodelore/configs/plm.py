@@ -9,11 +9,11 @@ from nodelore.configs.fields import Section, setting
 @dataclass(frozen=True)
 class TuningSettings(Section):
     model: str | None = setting(None, "The encoder to fine-tune. Unset, it is `embed.model`.")
-    tokens: int = setting(128, "The token budget of one sequence.", ge=8)
+    tokens: int = setting(64, "The token budget of one sequence.", ge=8)
     epochs: float = setting(4, "The most passes over the training nodes.", gt=0)
     tokens_per_node: float | None = setting(100, "The cap on training tokens; null lifts it.", gt=0)
     batch: int = setting(16, "Sequences in a step.", ge=1)
-    learning_rate: float = setting(1e-4, "The encoder's peak learning rate.", gt=0)
+    learning_rate: float = setting(2e-4, "The encoder's peak learning rate.", gt=0)
     label_smoothing: float = setting(0.1, "Label smoothing.", ge=0, lt=1)
     dropout: bool = setting(False, "Keep the encoder's dropout, which slows a CPU by a third.")
     tune_embeddings: bool = setting(False, "Also train the word vectors, which enlarges the saved model.")
@@ -36,6 +36,8 @@ class SelectorSettings(Section):
 
 @dataclass(frozen=True)
 class WalkTuningSettings(TuningSettings):
+    tokens: int = setting(128, "The token budget of one sequence.", ge=8)
+    learning_rate: float = setting(1e-4, "The encoder's peak learning rate.", gt=0)
     walk_steps: int = setting(16, "Steps of the walk that gathers context.", ge=0)
     restart: float = setting(0.5, "The chance that a step returns to the target.", ge=0, le=1)
     target_shares: int = setting(3, "The target's quota, in units of a visited node's.", ge=1)

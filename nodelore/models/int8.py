@@ -41,6 +41,8 @@ class Int8Encoder:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.enable_mem_pattern = False
+        # The optimiser would fuse each Add into SkipLayerNormalization, which takes five times as long on a CPU.
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         self.session = onnxruntime.InferenceSession(_Builder(config, weights).model(), options)
 
     def __call__(self, tokens: np.ndarray) -> np.ndarray:
@@ -61,8 +63,7 @@ class _Builder:
     def model(self) -> bytes:
         from onnx import TensorProto, helper
 
-        epsilon = self.config["layer_norm_eps"]
-        x = self.add("LayerNormalization", "x", *self.pair("embeddings.LayerNorm"), domain="", epsilon=epsilon)
+        x = self.normalised("x", "embeddings")
         for index in range(self.config["num_hidden_layers"]):
             layer = f"encoder.layer.{index}"
             heads = [self.linear(x, f"{layer}.attention.self.{part}") for part in ("query", "key", "value")]
@@ -76,8 +77,11 @@ class _Builder:
         return helper.make_model(graph, opset_imports=operators, ir_version=9).SerializeToString()
 
     def residual(self, x: str, skip: str, name: str) -> str:
-        inputs = self.linear(x, f"{name}.dense"), skip, *self.pair(f"{name}.LayerNorm")
-        return self.add("SkipLayerNormalization", *inputs, epsilon=self.config["layer_norm_eps"])
+        return self.normalised(self.add("Add", self.linear(x, f"{name}.dense"), skip, domain=""), name)
+
+    def normalised(self, x: str, name: str) -> str:
+        inputs = x, *self.pair(f"{name}.LayerNorm")
+        return self.add("LayerNormalization", *inputs, domain="", epsilon=self.config["layer_norm_eps"])
 
     def linear(self, x: str, name: str) -> str:
         weight, bias = self.pair(name)

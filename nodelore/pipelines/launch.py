@@ -22,6 +22,8 @@ PRIVATE = {
 THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS", "RAYON_NUM_THREADS")
 # Several libraries each keep a pool of threads. Idle ones that spin take the cores from those that have work.
 POLITE = {"GOMP_SPINCOUNT": "2000", "OPENBLAS_THREAD_TIMEOUT": "12"}
+# oneDNN keeps a kernel for each batch shape that it has met, which doubles the memory of fine-tuning.
+LEAN = {"ONEDNN_PRIMITIVE_CACHE_CAPACITY": "128", "LRU_CACHE_CAPACITY": "128"}
 TEMPORARY = {
     "PREFECT_UI_ENABLED": "false",
     "PREFECT_API_BLOCKS_REGISTER_ON_START": "false",
@@ -83,7 +85,7 @@ def run_flow(run: str, threads: int | None, progress: bool) -> None:
     """Run the flow to its end in a process that owns Prefect's environment, logging and signals."""
     with prefect_server() as (env, wait_for_server):
         env |= dict.fromkeys(THREAD_LIMITS, str(threads)) if threads else {}
-        env = POLITE | env
+        env = POLITE | LEAN | env
         with child("nodelore.pipelines.worker", run, str(int(progress)), env=env, stdout=2) as worker:
             wait_for_server()
             assert worker.stdin

@@ -97,7 +97,7 @@ class Estimator:
             case "train/grammar/pretrain":
                 return 0, tuned(3.0 * nodes * section.walks * section.walk_length, 1)[1]
             case "train/grammar/classifier":
-                return tuned(own(section.text_tokens) + 3.0 * nodes * section.walks * section.walk_length, share)
+                return tuned(own(section.text_tokens) + 3.7 * nodes * section.walks * section.walk_length, share)
         return 0, 0
 
     def _rate(self, kind: str) -> float:

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from nodelore.configs.compute import find_compute
+from nodelore.configs.explain import CALLERS_OWN
 from nodelore.configs.loader import validate
 from nodelore.errors import InputError
 from nodelore.graph.adjacency import Graph
@@ -40,7 +41,8 @@ class Scorer:
         """`changes` are settings for this use, such as the device or an endpoint."""
         self.saved = ModelFolder(folder)
         self.parts = {name: self.saved[name] for name in self.saved.description["files"]}
-        self.settings = validate({**self.saved.description["settings"], **changes})
+        cleared = {f"explain.{name}": None for name in CALLERS_OWN}
+        self.settings = validate({**self.saved.description["settings"], **cleared, **changes})
         self.methods = {name: _trusted(name, changes) for name in self.saved.description["methods"]}
         self.compute = find_compute(self.settings.device, self.settings.precision, self.settings.threads)
         self.ids: pl.Series = self.parts["nodes.parquet"]["id"]

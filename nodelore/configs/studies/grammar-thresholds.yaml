@@ -2,9 +2,9 @@
 train: {methods: [grammar]}
 compare:
   variants:
-    hub 0.7: {grammar.hub_quantile: 0.7}
-    hub 0.8: {grammar.hub_quantile: 0.8}
-    hub 0.9: {grammar.hub_quantile: 0.9}
+    hub 0.7: {grammar.hub_quantile: 0.7, g2rammar.classifier.hub_quantile: 0.7}
+    hub 0.8: {grammar.hub_quantile: 0.8, g2rammar.classifier.hub_quantile: 0.8}
+    hub 0.9: {grammar.hub_quantile: 0.9, g2rammar.classifier.hub_quantile: 0.9}
     bridge 0.7: {grammar.bridge_quantile: 0.7}
     bridge 0.8: {grammar.bridge_quantile: 0.8}
     bridge 0.9: {grammar.bridge_quantile: 0.9}

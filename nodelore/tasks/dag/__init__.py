@@ -8,10 +8,12 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from nodelore.configs.compute import Compute
+from nodelore.configs.explain import CALLERS_OWN
 from nodelore.configs.settings import Settings
 from nodelore.tasks.dag.annotation import annotation
 from nodelore.tasks.dag.places import CENTRALITY, CLASSES, DELIVERED, LABELS, NODES, TEXTS, stage, view
 from nodelore.tasks.dag.training import saved_steps, training
+from nodelore.tasks.explain_settings import resolved
 from nodelore.tasks.stage import Stage
 
 
@@ -73,7 +75,8 @@ def _needed(stages: list[Stage]) -> list[Stage]:
 
 def _recipe(settings: Settings) -> dict[str, Any]:
     """What `predict` must know. It names no endpoint, so a saved model contacts none by itself."""
-    private = replace(settings, explain=replace(settings.explain, url=None, replies=None))
+    prompt = resolved(settings.explain).prompt if settings.explain.prompt_file else settings.explain.prompt
+    private = replace(settings, explain=replace(settings.explain, prompt=prompt, **dict.fromkeys(CALLERS_OWN)))
     local = ("data", "time_limit", "threads", "device", "compare")
     kept = {name: value for name, value in asdict(private).items() if name not in local}
     kept["data"] = {"text_characters": settings.data.text_characters}
