@@ -52,6 +52,7 @@ def main():
         variants["no fine-tuning"] = frozen = {"train.without": ["finetune", "stage"]}
         for part in ("explanations", "roles", "semantic"):
             variants[f"no fine-tuning, no {part}"] = frozen | {f"train.{part}": False}
+        variants["no fine-tuning, no AMI"] = frozen | {"semantic.pairs_per_node": 0}
 
     header("graph", "labels", "variant", "seeds", "accuracy", "difference", "ECE", "by chance", "pooled", "each method")
     for graph, labels, seeds in CASES:

@@ -23,6 +23,8 @@ from nodelore.tasks.job import Job
 from nodelore.tasks.undertaking import undertake
 
 DEMO_HIDES = 0.3
+# The `standard` preset, with caps that suit short texts and a short wait.
+DEMO = {"stage.plm.tokens": 64, "stage.plm.tokens_per_node": 50, "finetune.tokens_per_node": 50, "semantic.tokens": 24}
 
 
 def run(
@@ -108,6 +110,8 @@ def demo(
     """Run on SciPy's documentation with some labels hidden. Also gives those nodes' predictions beside the truth."""
     from nodelore.storage.demo import scipy_graph
 
+    if not options.get("preset"):
+        options["settings"] = DEMO | dict(options.get("settings") or {})
     nodes, edges = scipy_graph()
     hidden = pl.Series(uniform(node_keys(nodes["id"]), "demo") < DEMO_HIDES)
     result = run(nodes.with_columns(label=pl.when(~hidden).then("label")), edges, out=out, progress=progress, **options)

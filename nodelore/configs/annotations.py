@@ -39,5 +39,5 @@ class SemanticSettings(Section):
     keep: int = setting(4, "Candidates kept as semantic edges (K′).", ge=1)
     model: str = setting("distilbert/distilgpt2", "The causal language model behind AMI.")
     tokens: int = setting(32, "Tokens of each text that AMI reads.", ge=1)
-    pairs_per_node: float | None = setting(0.5, "The cap on pairs scored by AMI; 0 loads no model, null is all.", ge=0)
+    pairs_per_node: float | None = setting(0.25, "The cap on pairs scored by AMI; 0 loads no model, null is all.", ge=0)
     alpha: float = setting(0.5, "The weight of structure against AMI in hybrid scores.", ge=0, le=1)

@@ -71,7 +71,7 @@ def test_ami_chooses_among_the_candidates(annotated, run):
 
 def test_under_a_cap_unscored_pairs_keep_a_null_and_still_get_a_relation(trained):
     edges = trained.table("annotations/edges")
-    assert 0 < edges["ami"].count() <= 60
+    assert 0 < edges["ami"].count() <= 30
     assert edges["relation"].null_count() == edges["hybrid_score"].null_count() == 0
     assert 0 < trained.summary["ami_share"] < 0.1
 

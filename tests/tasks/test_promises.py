@@ -83,7 +83,7 @@ def test_one_changed_text_costs_one_text(trained, run, monkeypatch):
     monkeypatch.setattr(LanguageModel, "losses", lambda self, pairs: scored.extend(pairs) or losses(self, pairs))
     result = run(changed(NODES, "text", pl.col("id") == "n007", "oven sauce note"), EDGES, command="annotate")
     assert embedded == ["oven sauce note"]
-    assert len(scored) <= 12  # of 120
+    assert len(scored) <= 12  # of 60
     assert "grammar" in with_status(result, "cached")
 
 
