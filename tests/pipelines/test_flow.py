@@ -10,7 +10,6 @@ import subprocess
 import sys
 import urllib.error
 import urllib.request
-from pathlib import Path
 
 import networkx as nx
 import numpy as np
@@ -24,6 +23,7 @@ from nodelore.pipelines.launch import prefect_server
 from nodelore.pipelines.markdown import as_text
 from nodelore.storage.runs import list_runs
 from tests import processes, samples
+from tests.manual import OWN_METHOD
 from tests.processes import NODELORE, job_files, prefect_rows, task_states
 
 
@@ -74,8 +74,7 @@ def hear_interrupts():
 
 
 def test_a_failed_method_exits_1_with_the_others_result_and_resume_retries_it(trained, tiny, tmp_path, home):
-    source = (Path(__file__).parents[1] / "own_method.py").read_text()
-    (tmp_path / "mine.py").write_text(source.replace("smooth = self.smooth(view)", "smooth = 1 / 0"))
+    (tmp_path / "mine.py").write_text(OWN_METHOD.replace("smooth = self.smooth(view)", "smooth = 1 / 0"))
     arguments = [*job_files(tmp_path, tiny), "--methods", "means,mine:Neighbours", "--out", "out"]
     failed = processes.nodelore("run", *arguments, cwd=tmp_path)
     run = list_runs()[-1]
@@ -85,7 +84,7 @@ def test_a_failed_method_exits_1_with_the_others_result_and_resume_retries_it(tr
     assert (tmp_path / "out/predictions.csv").exists()
     assert task_states(home, run.id)["train/mine.Neighbours"] == "Failed"
 
-    (tmp_path / "mine.py").write_text(source)
+    (tmp_path / "mine.py").write_text(OWN_METHOD)
     summary = json.loads(processes.nodelore("resume", "--json", cwd=home).stdout)
     assert (summary["status"], len(summary["leaderboard"])) == ("completed", 2)
 

@@ -1,7 +1,6 @@
 import importlib
-import shutil
+import runpy
 import sys
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -12,7 +11,7 @@ from nodelore.configs.loader import STUDIES
 from nodelore.models.lookup import source_hash
 from tests import samples
 from tests.chain import with_status
-from tests.own_method import Neighbours
+from tests.manual import OWN_METHOD
 
 NODES, EDGES = samples.graph()
 
@@ -68,7 +67,8 @@ def own(tmp_path, monkeypatch):
     """A researcher's module in the working folder."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
-    yield Path(shutil.copy(Path(__file__).parents[1] / "own_method.py", tmp_path / "mine.py"))
+    (tmp_path / "mine.py").write_text(OWN_METHOD)
+    yield tmp_path / "mine.py"
     sys.modules.pop("mine", None)
 
 
@@ -97,7 +97,9 @@ def test_a_saved_model_imports_outside_code_only_when_it_is_named(trained, run, 
     assert nodelore.load(out, methods="mine:Neighbours").predict(new)["predicted"][0] == "sailing"
 
 
-def test_the_contract_check_passes_a_sound_method_and_names_each_fault():
+def test_the_contract_check_passes_a_sound_method_and_names_each_fault(own):
+    Neighbours = runpy.run_path(own)["Neighbours"]
+
     class Unshared(Neighbours):
         def smooth(self, view):
             return view.graphs["given"].undirected @ view.features["vectors"]
