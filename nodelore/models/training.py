@@ -50,7 +50,7 @@ def train(
 
     Each step is seeded by its number, so a checkpoint needs no random state. The network is left in eval mode.
     """
-    weights = [weight for weight in network.parameters() if weight.requires_grad]
+    weights: list[Tensor] = [weight for weight in network.parameters() if weight.requires_grad]
     state = {
         "weights": [weight.detach() for weight in weights],
         "best": [weight.detach().clone() for weight in weights] if validate else [],
