@@ -101,7 +101,11 @@ class Model:
         columns, data = self._scorer.saved.description["columns"], self._scorer.settings.data
         given = to_tables(nodes, edges)
         sources = [self._scorer.saved.folder, *(Path(table) for table in given if isinstance(table, str))]
-        return Scores(self._scorer, read_new(*given, columns, self._scorer.rows, data), sources)
+        return Scores(
+            self._scorer,
+            read_new(*given, columns, self._scorer.rows, data, self._scorer.parts["texts.parquet"]["text"]),
+            sources,
+        )
 
     def why(self, node: str) -> dict[str, Any]:
         """The evidence for a known node's prediction. It needs the run's whole output folder."""

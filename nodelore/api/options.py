@@ -33,7 +33,7 @@ class Options(TypedDict, total=False):
     target: str
     neighbours: str
     sheet: str
-    classes: Sequence[str]
+    classes: str | Sequence[str]
     unlabelled: str | Sequence[str]
     positive: str
     dataset: str

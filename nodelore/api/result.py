@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from nodelore.errors import StorageError
+from nodelore.errors import InputError, StorageError
 from nodelore.report import comparison
 from nodelore.storage.runs import Run
 from nodelore.storage.store import Store
+from nodelore.tasks.export import PUBLISHED_AS
 
 if TYPE_CHECKING:
     from torch_geometric.data import Data
@@ -29,7 +30,13 @@ class Result:
         export = self._store.find(self._key) if self._key else None
         if export is None:
             raise StorageError(f"The store holds no output of run {self.summary['run']}. Look in {self.out}.")
-        return self._store.load(export.files[f"{'missing_links' if name == 'links' else name}.parquet"])
+        tables = {
+            PUBLISHED_AS.get(file, file): ref for file, ref in export.files.items() if not file.startswith("model/")
+        }
+        if f"{name}.parquet" not in tables:
+            names = ", ".join(file.removesuffix(".parquet") for file in tables if file.endswith(".parquet"))
+            raise InputError(f"This run has no table {name!r}. It has {names}.")
+        return self._store.load(tables[f"{name}.parquet"])
 
     @cached_property
     def predictions(self) -> pl.DataFrame:

@@ -12,12 +12,12 @@ from filelock import Timeout
 
 from nodelore.api.options import Options, Table, changes_of, settings_for
 from nodelore.api.result import Result, Results
-from nodelore.configs.loader import load_settings, study_file
+from nodelore.configs.loader import load_settings, stated_by, study_file
 from nodelore.errors import InputError, NodeloreError, RunFailed, StageError
 from nodelore.graph.randomness import node_keys, uniform
 from nodelore.pipelines.launch import run_flow
 from nodelore.storage.output_folder import check_folder
-from nodelore.storage.runs import Run, list_runs, load_run
+from nodelore.storage.runs import Run, load_run, to_resume
 from nodelore.storage.store import home
 from nodelore.tasks.job import Job
 from nodelore.tasks.undertaking import undertake
@@ -82,6 +82,14 @@ def compare(
         **{name: value for name, value in asked.items() if value is not None},
     }
     more = {"settings": settings} | ({"config": study_file(study)} if study else {})
+    stated = stated_by(study_file(study) if study else options.get("config"), changes_of(options))
+    if stated.get("time_limit"):
+        raise InputError(
+            "A time limit would give the rows unequal work, so `compare` takes none. Use --bfs or the caps."
+        )
+    settings["compare.fixed"] = (
+        [*stated["compare.fixed"], *stated_by(None, changes_of(options))] if "compare.fixed" in stated else list(stated)
+    )
     return Results(_start("compare", nodes, edges, out, progress, {**options, **more}))
 
 
@@ -92,10 +100,7 @@ def plan(nodes: Table = None, edges: Table = None, **options: Unpack[Options]) -
 
 def resume(run: str | None = None, *, progress: bool = True, **options: Unpack[Options]) -> Result | Results:
     """Go on with the named run, or the last unfinished one. Options change its settings, such as `max_cost`."""
-    unfinished = [record for record in list_runs() if record.status in ("failed", "interrupted")]
-    if run is None and not unfinished:
-        raise InputError("There is no unfinished run to resume. `nodelore runs` lists them all.")
-    record = load_run(run) if run else unfinished[-1]
+    record = to_resume(run)
     changes = changes_of(options)
     if any(name.startswith(("data", "preset")) for name in changes):
         raise InputError("A resumed run keeps its data and preset. Start a new run: it reuses all finished work.")

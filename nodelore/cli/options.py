@@ -40,7 +40,7 @@ class Machine:
                 "node. Run once for each column: the runs share all annotation."
             )
         if len(given.get("classes", [])) == 1:
-            given["classes"] = [name.strip() for name in given["classes"][0].split(",")]
+            given["classes"] = given["classes"][0]  # names with commas between them
         settings = parse_assignments(given.pop("set", []))
         return given | {"settings": settings} | ({"label": labels[0]} if labels else {})
 

@@ -20,6 +20,8 @@ PRESETS = files("nodelore.configs") / "presets"
 STUDIES = files("nodelore.configs") / "studies"
 MAX_BYTES, MAX_DEPTH = 1 << 20, 16
 FILES = ("data.nodes", "data.edges", "data.data_dir", "explain.replies", "explain.prompt_file")
+GRAPH = ("data.nodes", "data.dataset")  # naming one replaces the whole graph that a config file names
+LISTS = ("train.methods", "train.without", "data.classes")  # may be written with commas
 SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600}
 
 
@@ -27,10 +29,20 @@ def preset_names() -> list[str]:
     return sorted(entry.name.removesuffix(".yaml") for entry in PRESETS.iterdir())
 
 
+def stated_by(config: str | Path | None, changes: Mapping[str, Any]) -> dict[str, Any]:
+    """A config file's values and then `changes`, by dotted name. Paths become absolute."""
+    filed = _anchored(_flat(_read_config(Path(config)), str(config)), Path(config).parent) if config else {}
+    changes = _anchored(_flat(changes, "settings"), Path())
+    if "stand_ins" in filed and changes.get("preset", filed.get("preset")) != filed.get("preset"):  # a run wrote it
+        raise InputError(f"{config} fixes every setting, so --preset would change none. Give one or the other.")
+    if changes.keys() & set(GRAPH) and (filed.get("data.nodes") or filed.get("data.dataset")):
+        filed = {name: value for name, value in filed.items() if name not in (*GRAPH, "data.edges")}
+    return filed | changes
+
+
 def load_settings(config: str | Path | None = None, changes: Mapping[str, Any] | None = None) -> Settings:
-    """`changes` are nested or dotted, such as {"embed.tokens": 64}. Paths become absolute."""
-    stated = _anchored(_flat(_read_config(Path(config)), str(config)), Path(config).parent) if config else {}
-    stated |= _anchored(_flat(changes or {}, "settings"), Path())
+    """`changes` are nested or dotted, such as {"embed.tokens": 64}."""
+    stated = stated_by(config, changes or {})
     preset = stated.get("preset", "standard")
     if preset not in preset_names():
         raise InputError(f"There is no preset {preset!r}. Choose from {', '.join(preset_names())}.")
@@ -54,11 +66,12 @@ def validate(values: Mapping[str, Any]) -> Settings:
 
 
 def stated_in(values: Settings | Mapping[str, Any]) -> dict[str, Any]:
-    """Changes by dotted name. For settings, those that differ from their preset's."""
+    """Changes by dotted name. For settings, those that were named or differ from their preset's."""
     if isinstance(values, Mapping):
         return _flat(values, "compare.variants")
     preset = stated_in(asdict(load_settings(None, {"preset": values.preset})))
-    return {name: value for name, value in stated_in(asdict(values)).items() if value != preset[name]}
+    every = stated_in(asdict(values))
+    return {name: value for name, value in every.items() if value != preset[name] or name in values.compare.fixed}
 
 
 def study_file(name: str) -> Path:
@@ -129,7 +142,7 @@ def _spelled(name: str, value: Any) -> Any:
             raise InputError(f"The time limit {value!r} is not a duration. Write it as 90s, 10m or 2h.")
         return float(match[1]) * SECONDS[match[2]]
     if get_origin(leaves()[name]) is tuple and isinstance(value, str):
-        return [part.strip() for part in value.split(",")] if name in ("train.methods", "train.without") else [value]
+        return [part.strip() for part in value.split(",")] if name in LISTS else [value]
     return value
 
 

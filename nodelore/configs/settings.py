@@ -43,6 +43,7 @@ class CompareSettings(Section):
     task: Literal["classify"] = setting("classify", "What the methods are compared on.")
     seeds: int = setting(3, "Repeats, each with its own seed for the split and for training.", ge=1, le=1000)
     variants: dict[str, dict[str, Any]] | None = setting(None, "Named sets of changes; each method runs with each.")
+    fixed: tuple[str, ...] = setting((), "Settings that no row's own preset changes: all those that you name.")
     refit: bool = setting(False, "Let the cheap methods refit on validation labels too.")
 
 

@@ -55,10 +55,22 @@ def fit(probabilities: Mapping[str, np.ndarray], labels: Labels, settings: Blend
 
 
 def apply(blend: Blend, probabilities: Mapping[str, np.ndarray]) -> np.ndarray:
-    """The blended probabilities [N, classes]. Methods without weight need not be given."""
+    """The blended probabilities [N, classes]. Methods without weight need not be given.
+
+    A refitted method may know further classes, after the others. The rest rate those as they do their best.
+    """
+    classes = max(values.shape[1] for values in probabilities.values())
+    probabilities = {
+        name: widened(values, classes, values.max(axis=1, keepdims=True)) for name, values in probabilities.items()
+    }
     exponents = {name: weight * blend.sharpness[name] for name, weight in blend.weights.items() if weight}
     logits = sum(exponent * _logits(probabilities[name]) for name, exponent in exponents.items())
-    return softmax(logits + np.array(blend.offsets, np.float32), axis=1)
+    return softmax(logits + widened(np.array([blend.offsets], np.float32), classes, 0), axis=1)
+
+
+def widened(values: np.ndarray, classes: int, fill: float | np.ndarray) -> np.ndarray:
+    extra = classes - values.shape[1]
+    return np.hstack([values, np.full((len(values), extra), fill, values.dtype)]) if extra else values
 
 
 def calibrate(logits: np.ndarray, truth: np.ndarray) -> float:

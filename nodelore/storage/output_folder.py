@@ -30,6 +30,12 @@ def check_folder(out: Path, command: str) -> None:
     _check_names(out, [*WRITES[command], "config.yaml", MARKER])
 
 
+def is_published(path: Path) -> bool:
+    """Whether a run wrote this file."""
+    path = path.resolve()
+    return any(path.relative_to(folder).as_posix() in _ledger(folder) for folder in path.parents[:2])
+
+
 def _check_names(out: Path, names: Iterable[str]) -> None:
     ours = _ledger(out)
     for name in names:

@@ -2,6 +2,7 @@
 
 import json
 import uuid
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -71,7 +72,10 @@ def load_run(name: str) -> Run:
     path = home() / "runs" / f"{Path(name).name}.json"
     if not path.is_file():
         raise InputError(f"There is no run {name!r}. `nodelore runs` lists them.")
-    run = Run(**json.loads(path.read_bytes()))
+    try:
+        run = Run(**json.loads(path.read_bytes()))
+    except (ValueError, TypeError) as error:
+        raise InputError(f"{path} is damaged. Start the run again: it reuses all finished work.") from error
     if run.status == "running":
         try:
             with run.lock():
@@ -82,5 +86,29 @@ def load_run(name: str) -> Run:
 
 
 def list_runs() -> list[Run]:
-    """Oldest first."""
-    return sorted((load_run(path.stem) for path in (home() / "runs").glob("*.json")), key=lambda run: run.started)
+    """Those that can be read, oldest first."""
+    runs = []
+    for path in (home() / "runs").glob("*.json"):
+        with suppress(InputError):
+            runs.append(load_run(path.stem))
+    return sorted(runs, key=lambda run: run.started)
+
+
+def to_resume(name: str | None) -> Run:
+    """The named run, or the last unfinished one. Never one that would replace a later run's output."""
+    runs = list_runs()
+    latest = {run.out: run for run in runs if run.exported or run.status == "completed"}
+
+    def overtaken(run: Run) -> bool:
+        return run.out in latest and latest[run.out].started > run.started
+
+    if name is None:
+        if unfinished := [run for run in runs if run.status in ("failed", "interrupted") and not overtaken(run)]:
+            return unfinished[-1]
+        raise InputError("There is no unfinished run to resume. `nodelore runs` lists them all.")
+    if overtaken(run := load_run(name)):
+        raise InputError(
+            f"The later run {latest[run.out].id} has written to {run.out}, and resuming would replace its output. "
+            "Start a new run instead: it reuses all finished work."
+        )
+    return run

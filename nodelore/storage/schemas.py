@@ -22,6 +22,7 @@ SCHEMAS: dict[str, Columns] = {
     # split
     "parts": {"split": pl.String},
     "classes": {"class": pl.String},
+    "first_classes": {"class": pl.String},
     "train": {"row": pl.UInt32, "label": pl.String},
     "val": {"row": pl.UInt32, "label": pl.String},
     "test": {"row": pl.UInt32, "label": pl.String},

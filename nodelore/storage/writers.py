@@ -8,6 +8,7 @@ import polars as pl
 
 from nodelore.errors import InputError, StorageError
 from nodelore.storage.formats import encode
+from nodelore.storage.output_folder import is_published
 
 # A leading =, +, -, @, tab or return makes a formula. A plain number such as -1 is harmless, and stays as it is.
 FORMULA, NUMBER = r"^(\s*[=+\-@＝＋－＠]|[\t\r])", r"^[+-]?\d+(\.\d+)?$"
@@ -21,10 +22,12 @@ def safe_csv(table: pl.DataFrame) -> str:
 
 
 def check_target(path: Path, sources: Iterable[Path], nested: bool) -> None:
-    """Refuse a file whose format is unknown or cannot hold lists, or that is one of the inputs or lies in one."""
+    """Refuse a file whose format is unknown or cannot hold lists, or that belongs to an input or to a run."""
     endings = (".parquet", ".jsonl") if nested else (".csv", ".parquet", ".jsonl")
     if path.suffix.lower() not in endings:
         raise InputError(f"{path}: give a file name that ends in {' or '.join(endings)}.")
+    if is_published(path):
+        raise InputError(f"{path} is a run's own output, and would be lost. Choose another file.")
     if any(path.resolve().is_relative_to(source.resolve()) for source in sources):
         raise InputError(f"{path} is part of the input, and writing there would change it. Choose another file.")
 

@@ -21,9 +21,7 @@ def weigh(work: Work, settings: BlendSettings) -> Output:
     """Weigh the methods that finished, on validation labels. A `chosen/` file lets a method's refit run."""
     methods = probabilities_of(work, "first/")
     if not methods:
-        raise StageError(
-            "No method finished. With class names alone, --methods must include one that needs no examples."
-        )
+        raise StageError("No method finished, so there is nothing to blend.")
     labels = load_labels(work, len(next(iter(methods.values()))))
     fitted = blend.fit(methods, labels, settings)
     chosen = {name: values for name, values in methods.items() if fitted.weights[name] > 0}
@@ -49,7 +47,9 @@ def deliver(work: Work) -> Output:
     first = {name: values for name, values in probabilities_of(work, "first/").items() if fitted.weights[name] > 0}
     values = blend.apply(fitted, first | probabilities_of(work, "refit/")).astype(np.float32)
     if "folds" in work:
+        folds = work["folds"]["probabilities"]
         learned, trained = work["final"]["row"].to_numpy(), work["train"]["row"].to_numpy()
-        values[learned] = blend.apply(fitted, {name: rows[learned] for name, rows in first.items()})
-        values[trained] = work["folds"]["probabilities"][trained]
+        measured = blend.apply(fitted, {name: rows[learned] for name, rows in first.items()})
+        values = blend.widened(values, folds.shape[1], 0)
+        values[learned], values[trained] = blend.widened(measured, folds.shape[1], 0), folds[trained]
     return Output({"outputs.safetensors": {"probabilities": values}})

@@ -9,7 +9,7 @@ from typing import Any
 from nodelore.configs.compute import find_compute
 from nodelore.configs.loader import to_yaml, validate
 from nodelore.configs.settings import Settings
-from nodelore.errors import NodeloreError
+from nodelore.errors import InputError, NodeloreError
 from nodelore.storage.formats import encode
 from nodelore.storage.output_folder import publish
 from nodelore.storage.runs import Run
@@ -32,6 +32,9 @@ class Job:
         facts = {name: artifact.facts for name, artifact in self.execution.history.items()}
         self.settings = choices.resolve(asked, facts["ingest"]["foreign_script"])
         self.working = dag.working(self.settings, run.command, self.compute, facts.get("split", {}))
+        split = facts.get("split", {})
+        if split.get("classes") and not split["train"] and all("train" in s.inputs for s in self.working if s.method):
+            raise InputError("With class names alone, --methods must include `means`: the others need labelled nodes.")
         self.planner = Planner(self.execution, self.working, self.settings, self.compute)
         self.notes = list(self.settings.stand_ins)
         if self.settings.embed.model != asked.embed.model and facts["ingest"]["foreign_script"]:

@@ -109,7 +109,7 @@ def _median(values: np.ndarray) -> np.ndarray:
 
 def _totals(edges: pl.DataFrame, size: int) -> np.ndarray:
     kept = edges.filter("kept")
-    return np.bincount(kept["source"].to_numpy(), kept["score"].to_numpy().clip(0), size)
+    return np.bincount(kept["source"].to_numpy(), kept["score"].to_numpy().clip(0), size).astype(float)
 
 
 def _hybrid(structure: np.ndarray, meaning: np.ndarray, alpha: float) -> np.ndarray:

@@ -24,17 +24,20 @@ def run(work: Work, settings: SplitSettings, names: tuple[str, ...], seed: int, 
     # A drawn test part only measures: the delivered model learns from it too. A given one is never learned from.
     every_label = delivering and not given and not settings.shots
     parts["final"] = usable if every_label else usable.filter(SPLIT != "test")
-    classes = sorted({*parts["final"]["label"], *names})
-    if len(classes) == 1 or (len(parts["final"]) and parts["train"].is_empty()):
+    # The measured model must not know even the name of a class that only test nodes have, so those come last.
+    first = sorted({*parts["train"]["label"], *parts["val"]["label"], *names})
+    classes = first + sorted(set(parts["final"]["label"]) - set(first))
+    if (classes and len(first) < 2) or (len(parts["final"]) and parts["train"].is_empty()):
         raise InputError(
-            f"The training labels hold {parts['train']['label'].n_unique()} class, and learning needs two. "
-            "Label more nodes, or check the split and --bfs."
+            f"There is {min(len(first), 1)} class to train on, and learning needs two. "
+            "Label more nodes, name more --classes, or check the split and --bfs."
         )
 
     files = {f"{part}.parquet": rows.select("row", "label") for part, rows in parts.items() if len(rows)}
     files["parts.parquet"] = table.select("split")
     if classes:
         files["classes.parquet"] = pl.DataFrame({"class": classes})
+        files["first_classes.parquet"] = pl.DataFrame({"class": first})
     facts = {"classes": len(classes), "given": given, "every_label": every_label}
     facts |= {part: len(rows) for part, rows in parts.items()}
     return Output(files, facts, _notes(table.with_columns(work["texts"]["text"]), given, classes, settings))
@@ -106,6 +109,12 @@ def _notes(table: pl.DataFrame, given: bool, classes: list[str], settings: Split
     notes, labelled = [], table.filter(LABELLED)
     if not settings.shots and (unused := labelled["split"].null_count()):
         notes.append(f"{unused:,} labelled nodes have no split value, so they are neither learned from nor tested.")
+    tested = (labelled["split"] == "test").sum() / max(len(labelled), 1)
+    column = "--time" if table["time"].count() else "--group" if table["group"].count() else None
+    if column and not settings.test / 2 <= tested <= settings.test * 2:
+        notes.append(f"So many nodes share a {column} value that {tested:.0%} are tested, not {settings.test:.0%}.")
+    if column == "--time" and (undated := labelled["time"].null_count()):
+        notes.append(f"{undated:,} labelled nodes have no time, and are trained on.")
     trained = labelled.filter(SPLIT == "train")
     counts = dict(trained["label"].value_counts().iter_rows())
     if len(trained) and (rare := [name for name in classes if counts.get(name, 0) < 2]):

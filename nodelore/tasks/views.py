@@ -52,7 +52,8 @@ def load_labels(work: Work, size: int) -> Labels:
     train, val = (
         class_numbers(work[part], classes, size) if part in work else np.full(size, -1) for part in ("train", "val")
     )
-    return Labels(train, val, len(classes), work["names"]["values"].astype(np.float32) if "names" in work else None)
+    names = work["names"]["values"][: len(classes)].astype(np.float32) if "names" in work else None
+    return Labels(train, val, len(classes), names)
 
 
 def class_numbers(labels: pl.DataFrame, classes: pl.Series, size: int) -> np.ndarray:

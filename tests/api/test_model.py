@@ -99,3 +99,15 @@ def test_to_pyg(first_run):
     assert {(data.ids[a], data.ids[b]) for a, b in data.edge_index.T} == set(EDGES.rows())
     assert [data.classes[number] for number in data.y] == NODES["label"].to_list()
     assert data.test_mask.tolist() == (NODES["split"] == "test").to_list()
+
+
+def test_saving_never_replaces_a_runs_own_output(model, first_run):
+    with pytest.raises(nodelore.InputError, match="own output"):
+        model.score(NEW).save(predictions=first_run[1].out / "predictions.csv")
+
+
+def test_a_fresh_pandas_index_is_not_mistaken_for_known_ids(run):
+    model = nodelore.load(run(NODES.drop("id").to_pandas(), preset="fast", methods="means").out)
+    assert model.predict(MORE.drop("id").to_pandas())["id"].to_list() == list(map(str, range(120, 150)))
+    with pytest.raises(nodelore.InputError, match="row numbers"):
+        model.predict(NEW.drop("id").to_pandas())

@@ -41,6 +41,7 @@ def call(capsys, monkeypatch, tmp_path):
         ("run --out out", "no graph to read"),
         ("run nodes.csv --out out --colour", "--colour"),
         ("compare nodes.csv --study nothing", "Choose from"),
+        ("compare nodes.csv --time-limit 1m", "takes none"),
         ("resume", "no unfinished run"),
         ("runs nothing", "no run 'nothing'"),
         ("predict . nodes.csv --out new.csv", "model.json"),
@@ -52,6 +53,7 @@ def test_bad_input_exits_2_before_any_work(call, tmp_path, home, arguments, mess
     status, printed, said = call(*arguments.split())
     assert (status, printed) == (2, "")
     assert re.search(message, said, re.DOTALL)
+    assert json.loads(call(*arguments.split(), "--json")[1])["status"] == "failed"
     assert not any(path.exists() for path in (tmp_path / "out", home / "prefect", home / "runs"))
 
 

@@ -49,3 +49,12 @@ def test_a_bad_config_names_the_cause(tmp_path, content, message):
     (tmp_path / "job.yaml").write_text(content)
     with pytest.raises(InputError, match=re.escape(message)):
         load_settings(tmp_path / "job.yaml")
+
+
+def test_a_runs_config_takes_another_graph_whole_and_refuses_another_preset(tmp_path):
+    first = load_settings(None, {"preset": "fast", "data": {"nodes": "a.csv", "edges": "b.csv", "classes": "x, y"}})
+    (tmp_path / "config.yaml").write_text(to_yaml(first))
+    data = load_settings(tmp_path / "config.yaml", {"data.nodes": "/c.csv"}).data
+    assert (data.nodes, data.edges, data.classes) == ("/c.csv", None, ("x", "y"))
+    with pytest.raises(InputError, match="fixes every setting"):
+        load_settings(tmp_path / "config.yaml", {"preset": "standard"})

@@ -7,8 +7,10 @@ import polars as pl
 import pytest
 
 import nodelore
+from nodelore.api import running
 from nodelore.configs.loader import STUDIES
 from nodelore.models.lookup import source_hash
+from nodelore.tasks.comparison import Comparison
 from tests import samples
 from tests.chain import with_status
 from tests.manual import OWN_METHOD
@@ -18,7 +20,7 @@ NODES, EDGES = samples.graph()
 
 def test_rows_share_a_protocol_and_differences_are_paired(trained, run):
     settings = {"compare.seeds": 3, "compare.variants": {"all": {}, "no roles": {"train.roles": False}}}
-    result = run(NODES.drop("split"), EDGES, settings, command="compare", methods="means,directed@fast", shots=1)
+    result = run(NODES.drop("split"), EDGES, settings, command="compare", methods="explained,directed@fast", shots=1)
     summary = result.summary
     assert (summary["task"], summary["metric"], summary["status"]) == ("classify", "accuracy", "completed")
     assert summary["protocol"]["split"] == {"train": 3, "val": 3, "test": 114}
@@ -46,6 +48,14 @@ def test_a_compared_method_scores_what_it_scores_in_a_run(trained, run):
     ]
     assert 1 < row["walk_nodes"] < 17
     assert row["tokens"] <= 32 < row["raw_tokens"]
+
+
+def test_a_named_setting_holds_under_a_rows_own_preset_even_at_its_default(trained, tiny, monkeypatch):
+    seen = []
+    monkeypatch.setattr(running, "_execute", lambda record, _: seen.append(Comparison(record)) or record)
+    nodelore.compare(NODES, EDGES, methods="stage@paper-stage", settings=tiny | {"embed.tokens": 256})
+    settings = seen[0].rows[0].jobs[0].settings
+    assert (settings.embed.tokens, settings.stage.plm.label_smoothing) == (256, 0.3)
 
 
 @pytest.mark.parametrize("change", [{"split.shots": 2}, {"data": {"coarse": True}}, {"train.seed": 2}])

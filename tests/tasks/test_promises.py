@@ -3,6 +3,7 @@
 import polars as pl
 import pytest
 
+import nodelore
 from nodelore.errors import StorageError
 from nodelore.models.ami import LanguageModel
 from nodelore.models.encoder import Encoder
@@ -120,3 +121,14 @@ def test_a_storage_error_stops_the_run_and_keeps_the_last_output(trained, run, m
     result = run(NODES, EDGES, {"train.seed": 5}, methods=CHEAP)
     assert (result.summary["stages"][-1]["name"], result.summary["status"]) == ("train/text", "failed")
     assert (result.out / "summary.json").read_bytes() == before
+
+
+def test_a_class_that_only_the_newest_nodes_have_is_unknown_when_measured_and_learned_when_delivered(trained, run):
+    newest = (pl.col("day") >= 96) & (pl.col("label") == "sailing")
+    nodes = changed(NODES.drop("split").with_row_index("day"), "label", newest, "a late class")
+    result = run(changed(nodes, "text", newest, "comet butter hull"), EDGES, time="day", methods=[*CHEAP, "finetune"])
+    assert "a late class" not in result.predictions.filter(TEST)["predicted"]
+    assert result.summary["test"]["accuracy"] <= 2 / 3
+    assert any("8 test nodes have a class that no other node has" in note for note in result.summary["notes"])
+    new = pl.DataFrame({"id": ["x", "y"], "text": ["comet butter hull", "oven sauce flour"]})
+    assert nodelore.load(result.out).predict(new)["predicted"].to_list() == ["a late class", "cooking"]

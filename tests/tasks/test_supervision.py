@@ -93,3 +93,12 @@ def test_the_plan_foretells_what_is_computed(trained, run, tiny, change):
     assert with_status(run(NODES, EDGES, change), "computed") <= foretold
     assert "train/stage/plm" not in foretold
     assert bool(foretold) == bool(plan["seconds"]) == bool(change)
+
+
+def test_class_names_alone_need_a_method_that_takes_them(run):
+    with pytest.raises(nodelore.InputError, match="must include `means`"):
+        run(NODES.select("id", "text"), classes="a,b", methods="text")
+
+
+def test_a_graph_of_one_node(run):
+    assert run(NODES.head(1).select("id", "text")).table("annotations/nodes")["hybrid_score"].to_list() == [0]

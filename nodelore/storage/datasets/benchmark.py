@@ -1,6 +1,5 @@
 """What a loader gives, and the pieces that loaders share."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,7 +38,5 @@ def ids_or_numbers(table: pl.DataFrame, column: str) -> pl.Series:
     return pl.int_range(table.height, eager=True).cast(pl.String)
 
 
-def links_by_row(
-    ids: pl.Series, source: np.ndarray | Sequence[int], target: np.ndarray | Sequence[int]
-) -> pl.DataFrame:
+def links_by_row(ids: pl.Series, source: np.ndarray | list[int], target: np.ndarray | list[int]) -> pl.DataFrame:
     return pl.DataFrame({"source": ids.gather(source), "target": ids.gather(target)})

@@ -47,7 +47,7 @@ def distinct_names(names: Sequence[str]) -> list[str]:
     return list(found)
 
 
-def _find_header(rows: list[Row], request: Request) -> tuple[int, bool]:
+def _find_header(rows: Sequence[Row], request: Request) -> tuple[int, bool]:
     """The table's first row, and whether that row is a header."""
     expected = expected_names(request.settings)
     cells = [[cell.strip() for cell in row if cell and cell.strip()] for row in rows]

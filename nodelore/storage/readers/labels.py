@@ -106,7 +106,7 @@ def _check_variety(table: Table, column: str, seen: Counter[str], rows: int, set
     if len(classes) > 0.9 * seen.total() > 0.45 * rows and not classes <= set(map(fold, settings.classes)):
         raise table.error(
             f"{quote(column)} has {len(classes):,} different labels on {count(seen.total(), 'row')} ({listing(seen)}), "
-            "so it is unique to each row, like an id. Pick a column of classes with --label."
+            "so it is unique to each row, like an id. Pick another column with --label, or list the --classes."
         )
     if len(classes) > settings.max_classes:
         raise table.error(

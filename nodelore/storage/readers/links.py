@@ -13,7 +13,7 @@ def link_keys(table: Table, source: pl.Series, target: pl.Series, lookup: Lookup
     """The links between known nodes, each packed into one integer. Self-links are dropped."""
     start, end = find_rows(source, lookup), find_rows(target, lookup)
     known = (start >= 0) & (end >= 0)
-    if dropped := len(known) - np.count_nonzero(known):
+    if dropped := len(known) - int(np.count_nonzero(known)):
         lost = [as_ids(ids.gather(np.flatnonzero(rows < 0)[:1000])) for ids, rows in ((source, start), (target, end))]
         examples = listing(pl.concat(lost).fill_null("").unique(maintain_order=True))
         if dropped > len(known) / 2 and not allow_unknown:
@@ -40,7 +40,7 @@ def distinct_pairs(table: Table, keys: np.ndarray) -> tuple[np.ndarray, np.ndarr
     target, source = keys.view("<u4").reshape(-1, 2).T
     unordered = _packed(np.minimum(source, target), np.maximum(source, target))
     unordered.sort()
-    if mutual := np.count_nonzero(unordered[1:] == unordered[:-1]):
+    if mutual := int(np.count_nonzero(unordered[1:] == unordered[:-1])):
         table.note(f"{count(mutual, 'pair')} of nodes linked in both directions, each counted once as neighbours.")
     return source, target
 

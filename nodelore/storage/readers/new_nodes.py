@@ -33,6 +33,7 @@ def read_new(
     columns: Columns,
     known_ids: Mapping[str, int],
     settings: DataSettings | None = None,
+    known_texts: pl.Series | None = None,
 ) -> NewNodes:
     """`columns` are the training run's. `settings` may name a sheet, an encoding or the length to cut texts to."""
     names = {role: columns.get(role) for role in ("id", "source", "target")}
@@ -41,11 +42,15 @@ def read_new(
     used = _reused(table, columns)
     roles = [describe(table, used)]
     ids = read_ids(table, used["id"])
+    if known_texts is not None:
+        _refuse_row_numbers(table, ids, used, known_ids, known_texts)
     new = _new_rows(table, ids, used, known_ids, settings)
     places = {name: row for row, name in enumerate(new["id"])}
 
     def place(name: str | None) -> int:
-        return places[name] if name in places else len(places) + known_ids[name] if name in known_ids else -1
+        if name in places:
+            return places[name]
+        return len(places) + known_ids[name] if name is not None and name in known_ids else -1
 
     def lookup(values: pl.Series) -> np.ndarray:
         return np.fromiter(map(place, as_ids(values)), np.int64, len(values))
@@ -82,6 +87,20 @@ def _reused(table: Table, columns: Columns) -> Columns:
             )
     optional = {role: find(columns.get(role)) for role in ("label", "neighbours")}
     return {"id": find(columns["id"]), "text": [find(name) for name in columns["text"]], **optional}
+
+
+def _refuse_row_numbers(
+    table: Table, ids: pl.Series, used: Columns, known_ids: Mapping[str, int], texts: pl.Series
+) -> None:
+    """A fresh table numbered from the top, as pandas does it, would have its rows skipped as known nodes."""
+    if (
+        len(ids)
+        and ids[0] in known_ids
+        and any(ids.to_list() == [str(first + at) for at in range(len(ids))] for first in (0, 1))
+    ):
+        pairs = zip(ids, read_texts(table, used["text"]), strict=True)
+        if np.mean([text != texts[known_ids[name]] for name, text in pairs if name in known_ids]) > 0.5:
+            raise table.error("its ids are row numbers that known nodes with other texts have. Give new nodes new ids.")
 
 
 def _new_rows(

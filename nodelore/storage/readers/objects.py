@@ -62,7 +62,7 @@ def _from_pandas(frame: Any, role: str) -> pl.DataFrame:
             values = cells.where(cells.notna(), None)
             columns.append(column_of(name, [cell.tolist() if hasattr(cell, "tolist") else cell for cell in values]))
         else:
-            columns.append(pl.from_pandas(cells).alias(name))
+            columns.append(pl.from_pandas(cells.to_frame(name)).to_series())
     return pl.DataFrame(columns)
 
 

@@ -4,7 +4,7 @@ A command is `run`, `annotate`, or `score`: a run that stops at `evaluate` and l
 """
 
 from collections.abc import Mapping
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any
 
 from nodelore.configs.compute import Compute
@@ -76,9 +76,9 @@ def _needed(stages: list[Stage]) -> list[Stage]:
 def _recipe(settings: Settings) -> dict[str, Any]:
     """What `predict` must know. It names no endpoint, so a saved model contacts none by itself."""
     prompt = resolved(settings.explain).prompt if settings.explain.prompt_file else settings.explain.prompt
-    private = replace(settings, explain=replace(settings.explain, prompt=prompt, **dict.fromkeys(CALLERS_OWN)))
     local = ("data", "time_limit", "threads", "device", "compare")
-    kept = {name: value for name, value in asdict(private).items() if name not in local}
+    kept = {name: value for name, value in asdict(settings).items() if name not in local}
+    kept["explain"] |= {"prompt": prompt, **dict.fromkeys(CALLERS_OWN)}
     kept["data"] = {"text_characters": settings.data.text_characters}
     del kept["train"]["import_path"]
     return {"preset": settings.preset, "settings": kept, "methods": saved_steps(settings)}

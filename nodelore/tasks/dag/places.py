@@ -7,6 +7,7 @@ from nodelore.tasks.views import SOURCES
 
 NODES, TEXTS, LABELS = (f"graph:{name}.parquet" for name in ("nodes", "texts", "labels"))
 CLASSES, TRAIN, VAL, TEST, FINAL = (f"split:{name}.parquet" for name in ("classes", "train", "val", "test", "final"))
+FIRST_CLASSES = "split:first_classes.parquet"  # the start of CLASSES: all but those that only test nodes have
 CENTRALITY, DELIVERED = "grammar:centrality.parquet", "train/final:outputs.safetensors"
 
 

@@ -8,7 +8,19 @@ from nodelore.configs.compute import Compute
 from nodelore.configs.settings import Settings
 from nodelore.models.contract import Method, Step
 from nodelore.models.lookup import file_name, find_method, source_hash
-from nodelore.tasks.dag.places import CENTRALITY, CLASSES, DELIVERED, FINAL, LABELS, TEST, TRAIN, VAL, stage, view
+from nodelore.tasks.dag.places import (
+    CENTRALITY,
+    CLASSES,
+    DELIVERED,
+    FINAL,
+    FIRST_CLASSES,
+    LABELS,
+    TEST,
+    TRAIN,
+    VAL,
+    stage,
+    view,
+)
 from nodelore.tasks.stage import Stage
 
 LABEL_INPUTS = {"train": TRAIN, "val": VAL}
@@ -41,7 +53,9 @@ def training(settings: Settings, compute: Compute, split: Mapping[str, Any], exp
             refits.append(_refit(steps[-1]))
     first = {f"first/{entry.method}": f"{entry.name}:outputs.safetensors" for entry in lasts}
     scores = first | {f"refit/{entry.method}": f"{entry.name}:outputs.safetensors" for entry in refits}
-    yield stage("train/blend", "blend:weigh", {"settings": settings.blend}, {"classes": CLASSES}, LABEL_INPUTS | first)
+    yield stage(
+        "train/blend", "blend:weigh", {"settings": settings.blend}, {"classes": FIRST_CLASSES}, LABEL_INPUTS | first
+    )
     yield from refits
 
     folding = {"settings": settings.blend, "compute": compute, "seed": settings.training_seed}
@@ -49,7 +63,13 @@ def training(settings: Settings, compute: Compute, split: Mapping[str, Any], exp
     yield stage("train/folds", "blend:fold", folding, inputs, _allowed(settings, *FOLD_INPUTS))
     learned = {"final": FINAL, "train": TRAIN, "folds": "train/folds:outputs.safetensors"}
     yield stage("train/final", "blend:deliver", {}, {"blend": "train/blend:blend.json"}, scores | learned)
-    inputs = {"test": TEST, "classes": CLASSES, "labels": LABELS, "delivered": DELIVERED, "centrality": CENTRALITY}
+    inputs = {
+        "test": TEST,
+        "classes": FIRST_CLASSES,
+        "labels": LABELS,
+        "delivered": DELIVERED,
+        "centrality": CENTRALITY,
+    }
     yield stage("evaluate", "evaluate:run", {"every_label": split["every_label"]}, inputs, scores | {"train": TRAIN})
 
 
@@ -70,7 +90,7 @@ def _steps(name: str, method: Method, settings: Settings, compute: Compute) -> I
         section = settings.section(step.section)
         inputs, optional = view("keys") | earlier, _allowed(settings, *step.features, *step.graphs)
         if step.reads_labels:
-            inputs |= {"classes": CLASSES} | ({"train": TRAIN} if method.needs_examples else {})
+            inputs |= {"classes": FIRST_CLASSES} | ({"train": TRAIN} if method.needs_examples else {})
             optional |= LABEL_INPUTS | {"names": "embed/classes:vectors.safetensors"}
         seed = settings.training_seed if step.reads_labels else settings.seed  # so that all splits share the others
         yield stage(
@@ -93,7 +113,8 @@ def _steps(name: str, method: Method, settings: Settings, compute: Compute) -> I
 def _refit(first: Stage) -> Stage:
     """The same step on more labels, if the blend gave it any weight."""
     chosen = f"train/blend:chosen/{file_name(str(first.method))}.json"
-    inputs = {**first.inputs, "train": FINAL, "previous": f"{first.name}:weights.safetensors", "chosen": chosen}
+    inputs = {**first.inputs, "classes": CLASSES, "train": FINAL}
+    inputs |= {"previous": f"{first.name}:weights.safetensors", "chosen": chosen}
     optional = {name: place for name, place in first.optional.items() if name not in LABEL_INPUTS}
     return replace(first, name=f"{first.name}/refit", inputs=inputs, optional=optional)
 
