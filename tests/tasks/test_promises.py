@@ -125,8 +125,8 @@ def test_a_storage_error_stops_the_run_and_keeps_the_last_output(trained, run, m
 
 def test_a_class_that_only_the_newest_nodes_have_is_unknown_when_measured_and_learned_when_delivered(trained, run):
     newest = (pl.col("day") >= 96) & (pl.col("label") == "sailing")
-    nodes = changed(NODES.drop("split").with_row_index("day"), "label", newest, "a late class")
-    result = run(changed(nodes, "text", newest, "comet butter hull"), EDGES, time="day", methods=[*CHEAP, "finetune"])
+    nodes = changed(NODES.drop("split").with_row_index("day"), "text", newest, "comet butter hull")
+    result = run(changed(nodes, "label", newest, "a late class"), EDGES, time="day", methods=[*CHEAP, "finetune"])
     assert "a late class" not in result.predictions.filter(TEST)["predicted"]
     assert result.summary["test"]["accuracy"] <= 2 / 3
     assert any("8 test nodes have a class that no other node has" in note for note in result.summary["notes"])
