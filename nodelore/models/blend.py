@@ -2,6 +2,7 @@
 
 The exponents are a logistic regression of the validation labels on the log-probabilities, so the result is calibrated
 as it is weighed. The offsets b allow for classes whose share of the labels differs from their share of the graph.
+Last, the predicted class's probability is calibrated by itself, since that is the confidence which users act on.
 """
 
 from collections.abc import Mapping
@@ -9,7 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import minimize, minimize_scalar
-from scipy.special import log_softmax, softmax
+from scipy.special import log_softmax, logsumexp, softmax
 
 from nodelore.configs.methods import BlendSettings
 from nodelore.models.contract import Labels
@@ -18,6 +19,7 @@ FLOOR = 1e-7  # no method can veto a class outright
 MOST_ROWS = 20_000
 TRUST = 10.0  # a method's prior weight falls by a factor of e for each 1 / TRUST of validation loss
 STEADY = 2.0  # the pull of a sharpness towards 1, in nats of summed loss
+FIRM = 5.0  # the pull of the confidence's slope towards 1 and of its intercept towards 0
 SHIFT_STEPS = 2  # run to its end, EM overshoots
 SMALLEST = 0.02  # a weight below this isn't worth a refit
 
@@ -27,6 +29,7 @@ class Blend:
     weights: dict[str, float]  # sum to 1
     sharpness: dict[str, float]  # the inverse temperature of each
     offsets: list[float]  # added to each class's logit
+    confidence: tuple[float, float] = (1.0, 0.0)  # slope and intercept on the predicted class's log-odds
 
 
 def fit(probabilities: Mapping[str, np.ndarray], labels: Labels, settings: BlendSettings) -> Blend:
@@ -48,10 +51,8 @@ def fit(probabilities: Mapping[str, np.ndarray], labels: Labels, settings: Blend
     blend = Blend(
         dict(zip(names, weights.tolist(), strict=True)), dict(zip(names, sharpness.tolist(), strict=True)), level
     )
-    if min(len(rows), len(others)) < 2:
-        return blend
     held, rest = (apply(blend, {name: probabilities[name][part] for name in names}) for part in (rows, others))
-    return replace(blend, offsets=_shift(held, rest).tolist())
+    return replace(blend, offsets=_shift(held, rest).tolist(), confidence=_fit_confidence(held, truth))
 
 
 def apply(blend: Blend, probabilities: Mapping[str, np.ndarray]) -> np.ndarray:
@@ -65,7 +66,11 @@ def apply(blend: Blend, probabilities: Mapping[str, np.ndarray]) -> np.ndarray:
     }
     exponents = {name: weight * blend.sharpness[name] for name, weight in blend.weights.items() if weight}
     logits = sum(exponent * _logits(probabilities[name]) for name, exponent in exponents.items())
-    return softmax(logits + widened(np.array([blend.offsets], np.float32), classes, 0), axis=1)
+    logits = logits + widened(np.array([blend.offsets], np.float32), classes, 0)
+    best, odds, lead = _best(logits)
+    slope, intercept = blend.confidence
+    logits[np.arange(len(best)), best] += np.maximum((slope - 1) * odds + intercept, -0.99 * lead)  # it stays the best
+    return softmax(logits, axis=1)
 
 
 def widened(values: np.ndarray, classes: int, fill: float | np.ndarray) -> np.ndarray:
@@ -94,11 +99,32 @@ def _regress(logits: np.ndarray, truth: np.ndarray, prior: np.ndarray, pull: flo
     return minimize(cost, prior, jac=True, bounds=[(0, None)] * len(prior), options={"maxiter": 50}).x
 
 
+def _best(logits: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each row's likeliest class, its log-odds against all the others, and its lead over the next."""
+    best, top = logits.argmax(axis=1), logits.max(axis=1)
+    others = np.where(np.arange(logits.shape[1]) == best[:, None], -np.inf, logits)
+    return best, top - logsumexp(others, axis=1), top - others.max(axis=1)
+
+
+def _fit_confidence(probabilities: np.ndarray, truth: np.ndarray) -> tuple[float, float]:
+    """Platt scaling of whether the prediction is right. One temperature suits the unlikely classes as much as it."""
+    best, odds, _ = _best(np.log(probabilities.astype(float) + 1e-30))
+    signs = np.where(best == truth, 1, -1)
+
+    def cost(moved: np.ndarray) -> float:
+        return np.logaddexp(0, -signs * ((1 + moved[0]) * odds + moved[1])).sum() + FIRM * moved @ moved
+
+    slope, intercept = minimize(cost, np.zeros(2), bounds=[(-0.9, None), (None, None)]).x.tolist()
+    return 1 + slope, intercept
+
+
 def _shift(held: np.ndarray, rest: np.ndarray) -> np.ndarray:
     """Log ratios [classes] of the class shares in the unlabelled `rest` to those in `held` (Saerens et al., 2002).
 
     They are shrunk by the share of the difference that sampling alone explains, so random labels get next to none.
     """
+    if min(len(held), len(rest)) < 2:
+        return np.zeros(held.shape[1])
     source, ratios = held.mean(axis=0) + FLOOR, np.ones(held.shape[1])
     for _ in range(SHIFT_STEPS):
         shifted = rest * ratios
