@@ -7,12 +7,12 @@ import polars as pl
 from scipy import sparse
 
 from nodelore.configs.links import LinkSettings
-from nodelore.graph import links_ranker as ranker
 from nodelore.graph.adjacency import Graph
-from nodelore.graph.links_candidates import Known, Nodes, candidates, prior
-from nodelore.graph.links_embedding import TEXT_SHARE, embed, principal_axes, project, unit
-from nodelore.graph.links_paths import strongest
-from nodelore.graph.links_search import make_cells, search, similarities
+from nodelore.graph.links import ranker
+from nodelore.graph.links.candidates import Known, Nodes, candidates, prior
+from nodelore.graph.links.embedding import TEXT_SHARE, embed, principal_axes, project, unit
+from nodelore.graph.links.paths import strongest
+from nodelore.graph.links.search import make_cells, search, similarities
 from nodelore.graph.randomness import mix, uniform
 from nodelore.models.contract import Arrays, View
 from nodelore.tasks.stage import Output, Work

@@ -1,6 +1,6 @@
 import pytest
 import torch
-from transformers import AutoModelForCausalLM, AutoTokenizer
+from transformers import AutoModelForCausalLM, AutoTokenizer, LlamaConfig, LlamaForCausalLM
 
 from nodelore.configs.compute import Compute
 from nodelore.models.ami import LanguageModel
@@ -10,7 +10,12 @@ TEXTS = samples.graph(20)[0]["text"].to_list()
 PAIRS = [(prefix, text[: 8 + 3 * at]) for prefix in ("", *TEXTS[:3]) for at, text in enumerate(TEXTS)]
 
 
-def test_shared_prefixes_equal_a_plain_loop_over_pairs(tiny_causal):
+@pytest.mark.parametrize("layout", ["gpt2", "llama"])
+def test_shared_prefixes_equal_a_plain_loop_over_pairs(tiny_causal, tmp_path, layout):
+    if layout == "llama":
+        sizes = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2, "num_attention_heads": 2}
+        config = LlamaConfig(**sizes, initializer_range=0.2)
+        tiny_causal = samples.save_model(tmp_path, LlamaForCausalLM, config, framed=False)
     model, tokenizer = AutoModelForCausalLM.from_pretrained(tiny_causal), AutoTokenizer.from_pretrained(tiny_causal)
     expected = []
     for prefix, target in PAIRS:

@@ -1,11 +1,12 @@
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
 from scipy.special import softmax
 
 from nodelore.configs.methods import BlendSettings
+from nodelore.metrics.classification import calibration_error
 from nodelore.models import blend
 from nodelore.models.contract import Labels
 
@@ -70,3 +71,14 @@ def test_balanced_labels_are_corrected_towards_the_graphs_class_shares():
     _, blended = fitted({"only": logits}, truth, rows)
     blind, corrected, ideal = ((p.argmax(axis=1) == truth).mean() for p in (logits, blended, logits + np.log(shares)))
     assert corrected - blind > 0.7 * (ideal - blind)
+
+
+def test_confidence_allows_for_noisy_labels_and_keeps_the_class(truth):
+    logits = witness(truth, 2.5, 0)
+    noisy = np.where(np.arange(SIZE) % 5, truth, np.roll(truth, 1))  # no one temperature fits this
+    result, blended = fitted({"only": logits}, noisy, slice(3000))
+    plain = blend.apply(replace(result, confidence=(1, 0)), {"only": softmax(logits, axis=1)})
+    assert (blended.argmax(axis=1) == plain.argmax(axis=1)).all()
+    right = (blended.argmax(axis=1) == noisy)[3000:]
+    ours, before = (calibration_error(values.max(axis=1)[3000:], right) for values in (blended, plain))
+    assert ours < 0.04 < before

@@ -193,7 +193,7 @@ def test_progress_shows_requests_tokens_and_cost(server, ask, monkeypatch):
     def track(description, total):
         yield lambda amount, detail: shown.append(detail)
 
-    monkeypatch.setattr("nodelore.text.dispatch.track", track)
+    monkeypatch.setattr("nodelore.text.endpoint.dispatch.track", track)
     ask(3, input_price=10.0, output_price=50.0)
     assert shown[-1] == "3 requests, 360 tokens, $0.0060"
 

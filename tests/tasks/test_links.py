@@ -4,7 +4,7 @@ import pytest
 
 from nodelore.configs.links import LinkSettings
 from nodelore.graph.adjacency import Graph
-from nodelore.graph.links_embedding import unit
+from nodelore.graph.links.embedding import unit
 from nodelore.graph.randomness import node_keys
 from nodelore.models.contract import View
 from nodelore.storage.formats import decode, encode

@@ -7,10 +7,10 @@ import httpx2
 import pytest
 
 from nodelore.configs.explain import ExplainSettings
-from nodelore.text import pacing
-from nodelore.text.address import key_variable
-from nodelore.text.budget import Price, price_of
-from nodelore.text.endpoint import retry_after
+from nodelore.text.endpoint import pacing
+from nodelore.text.endpoint.address import key_variable
+from nodelore.text.endpoint.budget import Price, price_of
+from nodelore.text.endpoint.client import retry_after
 
 
 @pytest.mark.parametrize(

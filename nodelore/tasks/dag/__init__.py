@@ -13,7 +13,7 @@ from nodelore.configs.settings import Settings
 from nodelore.tasks.dag.annotation import annotation
 from nodelore.tasks.dag.places import CENTRALITY, CLASSES, DELIVERED, LABELS, NODES, TEXTS, stage, view
 from nodelore.tasks.dag.training import saved_steps, training
-from nodelore.tasks.explain_settings import resolved
+from nodelore.tasks.explain.settings import resolved
 from nodelore.tasks.stage import Stage
 
 

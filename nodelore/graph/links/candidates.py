@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from nodelore.graph.adjacency import Graph
-from nodelore.graph.links_paths import KINDS, find_paths, places, strongest
+from nodelore.graph.links.paths import KINDS, find_paths, places, strongest
 
 # What each kind of evidence counts for in choosing candidates: the paths, a similar text, and being well linked.
 WORTH = np.array([1, 1, 1, 1, 1, 1, 0.3, 0.3, 0.1, 1, 1, 1, 4, 0.1], np.float32)

@@ -9,10 +9,10 @@ from contextlib import suppress
 from nodelore.configs.explain import ExplainSettings
 from nodelore.errors import StageError
 from nodelore.progress import Advance, track
-from nodelore.text.budget import Budget, likely_tokens, most_tokens
-from nodelore.text.endpoint import Client, Endpoint
-from nodelore.text.ledger import Ledger
-from nodelore.text.pacing import Pacer
+from nodelore.text.endpoint.budget import Budget, likely_tokens, most_tokens
+from nodelore.text.endpoint.client import Client, Endpoint
+from nodelore.text.endpoint.ledger import Ledger
+from nodelore.text.endpoint.pacing import Pacer
 from nodelore.text.replies import Fault, Reply
 
 LONGEST_BACKOFF = 60.0  # seconds

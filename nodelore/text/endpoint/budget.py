@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from nodelore.configs.explain import ExplainSettings
-from nodelore.text.address import base_of, is_loopback
+from nodelore.text.endpoint.address import base_of, is_loopback
 from nodelore.text.replies import Reply
 
 REQUESTS_PER_DOLLAR = 600  # what stands in for the cost cap while the price is unknown

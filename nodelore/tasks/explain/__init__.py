@@ -16,10 +16,10 @@ from nodelore.errors import InputError
 from nodelore.storage.readers import fingerprint
 from nodelore.storage.schemas import SCHEMAS
 from nodelore.storage.store import Store
-from nodelore.tasks.explain_endpoint import ask_endpoint, estimate_endpoint
-from nodelore.tasks.explain_local import ask_locally, define_locally, local_seconds
-from nodelore.tasks.explain_replies import explain_from_file, read_replies
-from nodelore.tasks.explain_settings import resolved
+from nodelore.tasks.explain.endpoint import ask_endpoint, estimate_endpoint
+from nodelore.tasks.explain.local import ask_locally, define_locally, local_seconds
+from nodelore.tasks.explain.replies import explain_from_file, read_replies
+from nodelore.tasks.explain.settings import resolved
 from nodelore.tasks.stage import Output, Stage, Work
 from nodelore.text.glossary import explain_with, glossary_of, opening
 from nodelore.text.prompts import prompt_for

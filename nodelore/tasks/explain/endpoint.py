@@ -7,8 +7,8 @@ from typing import Any
 from nodelore.configs.explain import ExplainSettings
 from nodelore.errors import StageError
 from nodelore.storage.store import Store
-from nodelore.text.budget import Budget, likely_tokens, price_of
-from nodelore.text.ledger import Ledger
+from nodelore.text.endpoint.budget import Budget, likely_tokens, price_of
+from nodelore.text.endpoint.ledger import Ledger
 from nodelore.text.prompts import prompt_for
 from nodelore.text.replies import Explained, Fault, Reply, parse
 
@@ -53,7 +53,7 @@ def ask_endpoint(
     if reason := too_many_unusable(counts, total, settings):
         raise StageError(reason)
     if missing := [key for key in ledger.rows if key not in results]:
-        from nodelore.text.dispatch import Dispatcher
+        from nodelore.text.endpoint.dispatch import Dispatcher
 
         dispatcher = Dispatcher(settings, ledger, budget, watch)
         dispatcher.send(missing)

@@ -3,7 +3,7 @@ import numpy as np
 from scipy import sparse
 
 from nodelore.graph.adjacency import Graph
-from nodelore.graph.links_paths import find_paths
+from nodelore.graph.links.paths import find_paths
 
 
 def paths(graph):

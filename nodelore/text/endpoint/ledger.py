@@ -11,7 +11,7 @@ from nodelore.configs.explain import ExplainSettings
 from nodelore.storage.formats import key_of
 from nodelore.storage.items import ItemCache, Journal, item_key
 from nodelore.storage.store import Store
-from nodelore.text.address import base_of
+from nodelore.text.endpoint.address import base_of
 from nodelore.text.replies import Reply
 
 

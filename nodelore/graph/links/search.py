@@ -7,7 +7,7 @@ thousand rows, whatever the graph's size.
 import numpy as np
 from scipy import sparse
 
-from nodelore.graph.links_embedding import unit
+from nodelore.graph.links.embedding import unit
 
 CELL = 256  # nodes in a cell, on average
 PROBES = 12  # cells that a query reads; a graph with no more than these is searched exactly

@@ -16,7 +16,7 @@ import openai
 
 from nodelore.configs.explain import KEY_VARIABLE, ExplainSettings
 from nodelore.errors import StageError
-from nodelore.text.address import base_of, is_azure, is_loopback, key_variable
+from nodelore.text.endpoint.address import base_of, is_azure, is_loopback, key_variable
 from nodelore.text.replies import Fault, Reply, plain
 
 QUOTA = r"insufficient[_ ](quota|credits?|balance|funds)|exceeded your current quota|billing_hard_limit|credit balance"

@@ -1,7 +1,7 @@
 import numpy as np
 
-from nodelore.graph.links_embedding import unit
-from nodelore.graph.links_search import make_cells, search, similarities
+from nodelore.graph.links.embedding import unit
+from nodelore.graph.links.search import make_cells, search, similarities
 
 
 def clustered(size):

@@ -1,0 +1,1 @@
+"""Finding missing links: embeddings, candidates and their ranking."""
