@@ -42,8 +42,8 @@ def cells(summary: dict[str, Any]) -> tuple[list[str], list[list[str]]]:
     rows = [
         [
             name_of(row),
-            _spread(row["mean"], row["std"], ""),
-            _spread(row["difference"], row["difference_std"], "+") if at else "",
+            _spread(row["mean"], row["std"], "", len(row["values"])),
+            _spread(row["difference"], row["difference_std"], "+", len(row["values"])) if at else "",
             _number(row["seconds"], 1),
             _number(row["peak_mb"], 0),
             *(_number(row[key], 1) for key in extra),
@@ -84,8 +84,8 @@ def name_of(row: dict[str, Any]) -> str:
     return f"{row['method']}, {row['variant']}" if row["variant"] else row["method"]
 
 
-def _spread(mean: float | None, deviation: float, sign: str) -> str:
-    return "-" if mean is None else f"{100 * mean:{sign}.1f} ± {100 * deviation:.1f}"
+def _spread(mean: float | None, deviation: float, sign: str, seeds: int) -> str:
+    return "-" if mean is None else f"{100 * mean:{sign}.1f}" + f" ± {100 * deviation:.1f}" * (seeds > 1)
 
 
 def _number(value: float | None, digits: int) -> str:

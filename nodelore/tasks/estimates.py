@@ -83,7 +83,8 @@ class Estimator:
             case "embed":
                 return own(section.tokens, self._new), 0
             case "embed/explanations":
-                return 45.0 * self._new.sum(), 0
+                replied = self.settings.explain.url or self.settings.explain.replies
+                return min(200.0, section.tokens) * nodes if replied else 45.0 * self._new.sum(), 0
             case "semantic/ami":  # a pair costs a target twice, a part of a prefix, and the vocabulary's logits
                 pairs = min(capped(semantic.pairs_per_node, nodes), (semantic.candidates + 2) * nodes)
                 return 3.6 * pairs * own(semantic.tokens) / nodes, 0

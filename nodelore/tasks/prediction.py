@@ -1,6 +1,8 @@
 """Scoring new nodes with a saved model, through the same `apply` functions as its training graph. It reads one hop."""
 
-from collections.abc import Callable, Mapping
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
@@ -36,6 +38,17 @@ class Annotated:
     annotations: pl.DataFrame
 
 
+@contextmanager
+def _callers_environment() -> Iterator[None]:
+    """torch and scikit-learn set variables as they are imported, and prediction runs in the caller's process."""
+    before = set(os.environ)
+    try:
+        yield
+    finally:
+        for name in set(os.environ) - before:
+            del os.environ[name]
+
+
 class Scorer:
     def __init__(self, folder: str | Path, changes: Mapping[str, Any]) -> None:
         """`changes` are settings for this use, such as the device or an endpoint."""
@@ -61,6 +74,7 @@ class Scorer:
     def graph(self) -> Graph:
         return as_graph(self.parts["edges.parquet"], len(self.ids))
 
+    @_callers_environment()
     def annotate(
         self, keys: np.ndarray, texts: list[str], source: np.ndarray, target: np.ndarray, itself: int = -1
     ) -> Annotated:
@@ -88,6 +102,7 @@ class Scorer:
         )
         return Annotated(replace(view, features={**view.features, "roles": found.roles}, graphs=graphs), table)
 
+    @_callers_environment()
     def classify(self, view: View) -> np.ndarray | None:
         """Calibrated probabilities, or None if the model was trained without labels."""
         if self.classes is None:

@@ -1,5 +1,8 @@
 import json
+import os
 import shutil
+import subprocess
+import sys
 
 import networkx as nx
 import numpy as np
@@ -111,3 +114,14 @@ def test_a_fresh_pandas_index_is_not_mistaken_for_known_ids(run):
     assert model.predict(MORE.drop("id").to_pandas())["id"].to_list() == list(map(str, range(120, 150)))
     with pytest.raises(nodelore.InputError, match="row numbers"):
         model.predict(NEW.drop("id").to_pandas())
+
+
+def test_predicting_in_a_new_process_leaves_its_environment_alone(first_run):
+    script = f"""
+import os, nodelore
+before = dict(os.environ)
+nodelore.load({str(first_run[1].out)!r}).predict([{{"id": "x", "text": "star"}}])
+assert before == dict(os.environ), set(os.environ) - set(before)
+"""
+    clean = {name: value for name, value in os.environ.items() if not name.startswith(("TORCHINDUCTOR", "KMP_"))}
+    assert subprocess.run([sys.executable, "-c", script], env=clean).returncode == 0

@@ -42,9 +42,10 @@ def test_a_changed_label_changes_only_the_labels(given):
     assert [name for name in before if encode(name, before[name]) != encode(name, after[name])] == ["labels.parquet"]
 
 
-def test_sources_follow_content_not_names(given, tmp_path):
+def test_sources_follow_content_and_the_name_in_the_notes_but_not_the_folder(given, tmp_path):
     first = ingest.sources(given())
-    assert ingest.sources(given(name="copy.csv")) == first
+    (tmp_path / "moved").mkdir()
+    assert ingest.sources(given(name="moved/nodes.csv")) == first != ingest.sources(given(name="copy.csv"))
     assert first not in (ingest.sources(given(("y", "y", "x"))), ingest.sources(given(edges=False)))
     with pytest.raises(InputError, match=r"gone\.csv: no such file"):
         ingest.sources(DataSettings(nodes=str(tmp_path / "gone.csv")))
