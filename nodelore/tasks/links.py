@@ -20,11 +20,11 @@ from nodelore.tasks.views import edge_table, load_view
 
 SAMPLE = 20_000  # texts that the axes are fitted on
 LEXICAL = 1.3  # the weight of lexical features beside sentence vectors
-SIMILAR = 40  # similar texts that are found for a node
+SIMILAR = 80  # similar texts that are found for a node
 STORED = 10  # those that other nodes' paths go on to
 CHUNK = 512  # nodes whose candidates are held at once
-FOLDS = 10  # each lesson of the ranker holds out one link in this many
-EXAMPLES = 8_000  # nodes with a held-out link that are enough to train on
+FOLDS = 20  # each lesson of the ranker holds out one link in this many
+EXAMPLES = 12_000  # nodes with a held-out link that are enough to train on
 
 
 def run(work: Work, settings: LinkSettings, seed: int) -> Output:

@@ -118,9 +118,10 @@ def test_a_fresh_pandas_index_is_not_mistaken_for_known_ids(run):
 
 def test_predicting_in_a_new_process_leaves_its_environment_alone(first_run):
     script = f"""
-import os, nodelore
+import os
+from nodelore import load
 before = dict(os.environ)
-nodelore.load({str(first_run[1].out)!r}).predict([{{"id": "x", "text": "star"}}])
+load({str(first_run[1].out)!r}).predict([{{"id": "x", "text": "star"}}])
 assert before == dict(os.environ), set(os.environ) - set(before)
 """
     clean = {name: value for name, value in os.environ.items() if not name.startswith(("TORCHINDUCTOR", "KMP_"))}
