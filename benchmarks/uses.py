@@ -76,7 +76,7 @@ def main():
             known, new = np.transpose([new_nodes(cora, seed, out, asked.preset) for seed in seeds])
             row("accuracy on known nodes", spread(known))
             row("accuracy on new nodes", spread(new))
-            row("hits@10 of hidden links", spread([missing_links(cora, seed) for seed in range(2 * asked.seeds)]))
+            row("hits@10 of hidden links", spread([missing_links(cora, seed) for seed in range(6 * asked.seeds)]))
             row("flipped labels among the top suspects", spread([wrong_labels(cora, seed) for seed in seeds]))
 
 
