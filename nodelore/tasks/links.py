@@ -36,17 +36,31 @@ def run(work: Work, settings: LinkSettings, seed: int) -> Output:
 
 def fit(view: View, settings: LinkSettings, seed: int) -> tuple[Arrays, np.ndarray, pl.DataFrame]:
     """What `apply` needs, the embeddings in half precision, and the links."""
+    # Nodes are taken in the order of their hashes, so that ties and rounding do not follow the order of the rows.
+    rows = np.argsort(mix(view.features["keys"], seed, "links")).astype(np.int32)
+    places, given = np.argsort(rows), view.graphs["given"]
+    graph = Graph(view.size, *given.outgoing[rows][:, rows].sorted_indices().nonzero())
+    features = {name: view.features[name][rows] for name in ("keys", "vectors", "lexical")}
+    state, known, table = _fit_in_order(View(view.size, features, {"given": graph}), settings, seed)
+    similar = known.similar[places][:, places]
+    state |= {"cells": state["cells"][places], "density": known.density[places], "popular": rows[known.popular]}
+    state |= {"similar.data": similar.data, "similar.indices": similar.indices.astype(np.int32)}
+    state["similar.indptr"] = similar.indptr.astype(np.int32)
+    table = edge_table(*(rows[table[end].to_numpy()] for end in ("source", "target")), score=table["score"])
+    return state, known.embeddings[places].astype(np.float16), table.sort("source", maintain_order=True)
+
+
+def _fit_in_order(view: View, settings: LinkSettings, seed: int) -> tuple[Arrays, Known, pl.DataFrame]:
     graph, keys = view.graphs["given"], view.features["keys"]
-    order = np.argsort(mix(keys, seed, "links"))
-    centre, axes = principal_axes(_content(view, order[:SAMPLE]))
+    centre, axes = principal_axes(_content(view, slice(SAMPLE)))
     text = _text(view, centre, axes)
-    centres, cells = make_cells(text, order)
+    centres, cells = make_cells(text, np.arange(view.size))
     similar, density = similarities(*search(text, text, centres, cells, SIMILAR + 1))
     stored = strongest(similar, STORED)
 
     def seen_through(graph: Graph) -> tuple[Nodes, Known]:
         embeddings = embed(text, graph.undirected, graph.degree)
-        popular = order[np.argsort(-graph.degree[order], kind="stable")].astype(np.int32)
+        popular = np.argsort(-graph.degree, kind="stable")
         nodes = Nodes(np.arange(graph.size), embeddings, graph.outgoing, graph.incoming, similar, density)
         return nodes, Known(graph, embeddings, stored, density, popular)
 
@@ -55,7 +69,7 @@ def fit(view: View, settings: LinkSettings, seed: int) -> tuple[Arrays, np.ndarr
     lessons, room = [], EXAMPLES if settings.count else 0
     for fold in np.unique(folds):
         hidden, rest = (_part(graph, kept) for kept in (folds == fold, folds != fold))
-        rows = order[hidden.degree[order] > 0][:room]
+        rows = np.flatnonzero(hidden.degree)[:room]
         if not len(rows):
             break
         lessons += _lessons(*seen_through(rest), rows, hidden, settings)
@@ -63,10 +77,8 @@ def fit(view: View, settings: LinkSettings, seed: int) -> tuple[Arrays, np.ndarr
     weights = ranker.train(lessons, prior(), seed)
 
     nodes, known = seen_through(graph)
-    state = {"centre": centre, "axes": axes, "centres": centres, "cells": cells, "density": density}
-    state |= {"similar.data": stored.data, "popular": known.popular, **weights}
-    state |= {"similar.indices": stored.indices.astype(np.int32), "similar.indptr": stored.indptr.astype(np.int32)}
-    return state, known.embeddings.astype(np.float16), _suggest(nodes, known, weights, settings)
+    state = {"centre": centre, "axes": axes, "centres": centres, "cells": cells, **weights}
+    return state, known, _suggest(nodes, known, weights, settings)
 
 
 def apply(

@@ -48,7 +48,8 @@ def test_a_run_is_a_flow_whose_cache_hits_show_as_cached(trained, tiny, tmp_path
 
 @pytest.mark.parametrize(("stop", "status"), [(signal.SIGKILL, -signal.SIGKILL), (signal.SIGINT, 130)])
 def test_a_stopped_run_leaves_no_process_and_resumes_to_the_undisturbed_result(first_run, tiny, tmp_path, stop, status):
-    command = [*NODELORE, "run", *job_files(tmp_path, tiny), "--out", str(tmp_path / "out")]
+    settings = tiny | {"threads": None}  # as many as this process has, where the undisturbed run took place
+    command = [*NODELORE, "run", *job_files(tmp_path, settings), "--out", str(tmp_path / "out")]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=hear_interrupts) as process:
         assert any(line.startswith("train/text") for line in process.stderr)
         children = psutil.Process(process.pid).children(recursive=True)
