@@ -11,8 +11,9 @@ from nodelore.configs.compute import Compute
 from nodelore.configs.fields import keyed_values
 from nodelore.graph.randomness import mix
 from nodelore.models.pretrained import CHARACTERS_PER_TOKEN
+from nodelore.storage.formats import key_of
 from nodelore.storage.hub import fetch_model, revision_of
-from nodelore.storage.items import item_key
+from nodelore.storage.items import ItemCache, item_key
 from nodelore.tasks.stage import Output, Work
 from nodelore.tasks.views import load_view
 
@@ -44,7 +45,7 @@ def run(work: Work, model: str, tokens: int, pairs_per_node: float | None, compu
     def compute_shard(positions: list[int]) -> list[bytes]:
         return [loss.tobytes() for loss in language_model().losses([wanted[at] for at in positions])]
 
-    items = work.items("perplexities", revision_of(model), tokens, keyed_values(compute))
+    items = ItemCache(work.store, "perplexities", key_of(revision_of(model), tokens, keyed_values(compute)))
     losses = items.fill([item_key(*pair) for pair in wanted], compute_shard, SHARD, "mutual information")
     conditional, alone = np.frombuffer(b"".join(losses), np.float32).reshape(2, -1)
     ami = np.full(len(pairs), np.nan, np.float32)
@@ -52,7 +53,7 @@ def run(work: Work, model: str, tokens: int, pairs_per_node: float | None, compu
     table = pl.DataFrame({"ami": pl.Series(ami, nan_to_null=True), "sampled": np.isin(np.arange(len(pairs)), sample)})
     share = cap / max(len(pairs), 1)
     note = f"AMI scored {cap:,} of {len(pairs):,} pairs ({share:.0%}); the others are estimated from their cosines."
-    return Output({"ami.parquet": table}, {"scored": cap, "share": share}, [note] if cap < len(eligible) else [])
+    return Output({"ami.parquet": table}, {"share": share}, [note] if cap < len(eligible) else [])
 
 
 def choose(

@@ -40,7 +40,7 @@ def run(work: Work, settings: GrammarSettings, seed: int) -> Output:
         "walks.parquet": annotated_walks(view, grammar, settings, seed),
         "state.safetensors": state,
     }
-    return Output(files, {"strong": len(grammar.strong.source), "exact": view.size <= 4 * settings.pivots})
+    return Output(files)
 
 
 def fit(view: View, settings: GrammarSettings, seed: int) -> Arrays:

@@ -31,8 +31,8 @@ class Job:
         self.reading = self._read(asked)
         facts = {name: artifact.facts for name, artifact in self.execution.history.items()}
         self.settings = choices.resolve(asked, facts["ingest"]["foreign_script"])
-        self.working = dag.working(self.settings, run.command, self.compute, facts.get("split", {}))
         split = facts.get("split", {})
+        self.working = dag.working(self.settings, run.command, self.compute, split)
         if split.get("classes") and not split["train"] and all("train" in s.inputs for s in self.working if s.method):
             raise InputError("With class names alone, --methods must include `means`: the others need labelled nodes.")
         self.planner = Planner(self.execution, self.working, self.settings, self.compute)

@@ -54,7 +54,7 @@ def _fit_in_order(view: View, settings: LinkSettings, seed: int) -> tuple[Arrays
     graph, keys = view.graphs["given"], view.features["keys"]
     centre, axes = principal_axes(_content(view, slice(SAMPLE)))
     text = _text(view, centre, axes)
-    centres, cells = make_cells(text, np.arange(view.size))
+    centres, cells = make_cells(text)
     similar, density = similarities(*search(text, text, centres, cells, SIMILAR + 1))
     stored = strongest(similar, STORED)
 

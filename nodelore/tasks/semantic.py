@@ -39,7 +39,7 @@ def run(work: Work, keep: int, alpha: float) -> Output:
         "roles.safetensors": {"values": found.roles},
         "state.safetensors": state,
     }
-    return Output(files, {"semantic_edges": int((found.relations["kind"] == "semantic").sum())})
+    return Output(files)
 
 
 def fit(view: View, pairs: pl.DataFrame, keep: int, alpha: float, structure: Arrays) -> Arrays:

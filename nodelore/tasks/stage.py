@@ -4,8 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from nodelore.storage.formats import key_of
-from nodelore.storage.items import ItemCache
 from nodelore.storage.store import Artifact, Ref, Store
 
 
@@ -51,10 +49,6 @@ class Work:
 
     def __contains__(self, name: str) -> bool:
         return name in self.refs
-
-    def items(self, kind: str, *shared: Any) -> ItemCache:
-        """The per-item cache for results that have these JSON-like values in common."""
-        return ItemCache(self.store, kind, key_of(*shared))
 
 
 @dataclass(frozen=True)

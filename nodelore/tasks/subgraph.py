@@ -1,7 +1,5 @@
 """The `subgraph` stage: a breadth-first cut of the graph."""
 
-import numpy as np
-
 from nodelore.graph.randomness import node_keys
 from nodelore.graph.traversal import bfs_rows
 from nodelore.tasks.stage import Output, Work
@@ -18,7 +16,6 @@ def run(work: Work, count: int, seed: int) -> Output:
         "nodes": len(rows),
         "edges": len(edges),
         "labelled": files["labels.parquet"]["label"].count(),
-        "characters": int(np.sum(files["texts.parquet"]["text"].str.len_chars().to_numpy())),
     }
     note = f"--bfs kept {len(rows):,} of {len(nodes):,} nodes, and the {len(edges):,} links among them."
     return Output(files | {"edges.parquet": edges}, facts, [note])

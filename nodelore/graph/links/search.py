@@ -16,10 +16,10 @@ SPARSEST = 0.003  # the least density, so that a text like no other gets no stro
 BLOCK = 1 << 22  # cosines held at once
 
 
-def make_cells(vectors: np.ndarray, order: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Centres [C, D] by spherical k-means on the first rows of a random `order`, and each row's cell."""
+def make_cells(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Centres [C, D] by spherical k-means on the first rows, which come in random order, and each row's cell."""
     count = len(vectors) // CELL if len(vectors) > CELL * PROBES else 1
-    sample = vectors[order[: 32 * count]]
+    sample = vectors[: 32 * count]
     centres = sample[:count]
     for _ in range(4):
         members = (_best(sample, centres, 1)[1][:, 0], np.arange(len(sample)))

@@ -11,7 +11,7 @@ def clustered(size):
 
 def recall(size):
     vectors = clustered(size)
-    centres, cells = make_cells(vectors, np.arange(size))
+    centres, cells = make_cells(vectors)
     rows = search(vectors[:200], vectors, centres, cells, 10)[1]
     exact = np.argsort(-vectors[:200] @ vectors.T, axis=1)[:, :10]
     return len(centres), np.mean([len(set(ours) & set(best)) / 10 for ours, best in zip(rows, exact, strict=True)])
@@ -28,6 +28,6 @@ def test_a_large_corpus_loses_few_neighbours():
 
 def test_similarities_leave_out_the_node_itself_and_the_padding():
     vectors = clustered(3)
-    similar, density = similarities(*search(vectors, vectors, *make_cells(vectors, np.arange(3)), 10))
+    similar, density = similarities(*search(vectors, vectors, *make_cells(vectors), 10))
     assert ((similar.toarray() > 0) == ~np.eye(3, dtype=bool)).all() and (density > 0).all()
     np.testing.assert_allclose(similar.toarray(), similar.toarray().T, rtol=1e-4)
