@@ -1,8 +1,9 @@
 """The Python interface. It raises exceptions, and leaves the caller's logging, random state and environment alone."""
 
+from nodelore.api.comparing import compare
 from nodelore.api.model import Model, Scores, load
 from nodelore.api.result import Result, Results
-from nodelore.api.running import annotate, compare, demo, plan, resume, run
+from nodelore.api.running import annotate, demo, plan, resume, run
 from nodelore.models.checking import check_method
 from nodelore.models.own import OwnMethod as Method
 

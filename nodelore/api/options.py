@@ -80,12 +80,7 @@ def changes_of(options: Mapping[str, Any]) -> dict[str, Any]:
 def settings_for(nodes: Table, edges: Table, options: Mapping[str, Any]) -> Settings:
     tables = dict(zip(("nodes", "edges"), to_tables(nodes, edges), strict=True)) if nodes is not None else {}
     paths = {f"data.{name}": _as_path(name, table) for name, table in tables.items() if table is not None}
-    settings = load_settings(options.get("config"), changes_of(options) | paths)
-    if not settings.data.nodes and not settings.data.dataset:
-        raise InputError(
-            "There is no graph to read. Give a table of nodes, or --dataset, or a --config that names one."
-        )
-    return settings
+    return load_settings(options.get("config"), changes_of(options) | paths)
 
 
 def _as_path(name: str, table: str | pl.DataFrame) -> str:

@@ -19,7 +19,7 @@ from nodelore.errors import InputError
 PRESETS = files("nodelore.configs") / "presets"
 STUDIES = files("nodelore.configs") / "studies"
 MAX_BYTES, MAX_DEPTH = 1 << 20, 16
-FILES = ("data.nodes", "data.edges", "data.data_dir", "explain.replies", "explain.prompt_file")
+FILES = ("data.nodes", "data.edges", "data.data_dir", "explain.replies", "explain.prompt_file", "job.out")
 GRAPH = ("data.nodes", "data.dataset")  # naming one replaces the whole graph that a config file names
 LISTS = ("train.methods", "train.without", "data.classes")  # may be written with commas
 SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600}

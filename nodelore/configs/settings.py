@@ -9,6 +9,7 @@ from nodelore.configs.data import DataSettings
 from nodelore.configs.explain import ExplainSettings
 from nodelore.configs.fields import Section, setting
 from nodelore.configs.g2rammar import G2rammarSettings
+from nodelore.configs.job import ClusterSettings, JobSettings
 from nodelore.configs.links import LinkSettings
 from nodelore.configs.methods import BlendSettings, LexicalSettings, MethodSettings
 from nodelore.configs.plm import StageSettings, TuningSettings
@@ -73,6 +74,8 @@ class Settings(Section):
     blend: BlendSettings = field(default_factory=BlendSettings)
     export: ExportSettings = field(default_factory=ExportSettings)
     compare: CompareSettings = field(default_factory=CompareSettings)
+    job: JobSettings = field(default_factory=JobSettings)
+    cluster: ClusterSettings = field(default_factory=ClusterSettings)
 
     @property
     def training_seed(self) -> int:

@@ -63,9 +63,13 @@ class Run:
             "summary": self.summary,
         }
 
+    def forget(self) -> None:
+        for path in (home() / "claims").glob(f"{self.id}.*"):
+            path.unlink(missing_ok=True)
+
     def lock(self) -> FileLock:
         """Held while the run is alive. The system frees it when its process dies."""
-        return FileLock(self.path.with_suffix(".lock"), blocking=False)
+        return FileLock(home() / "claims" / f"{self.id}.lock", blocking=False)
 
 
 def load_run(name: str) -> Run:

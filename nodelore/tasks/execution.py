@@ -17,6 +17,7 @@ from nodelore.storage.store import Artifact, Ref, Store
 from nodelore.tasks.memory import peak_memory
 from nodelore.tasks.stage import Stage, Work
 
+GRAPH_STAGES = ("holdout", "subgraph", "ingest")  # "graph" is the first of these that ran
 PACKAGE = str(Path(__file__).parents[1])
 
 
@@ -42,7 +43,7 @@ class Execution:
     def source(self, place: str) -> str:
         """The stage in a "stage:file" address."""
         stage = place.partition(":")[0]
-        return stage if stage != "graph" else "subgraph" if "subgraph" in self.history else "ingest"
+        return stage if stage != "graph" else next(name for name in GRAPH_STAGES if name in self.history)
 
     def ref(self, place: str) -> Ref | None:
         artifact = self.history.get(self.source(place))

@@ -1,8 +1,60 @@
-"""What a run's record stands for: one job, or a comparison of many."""
+"""A run's record, and what it stands for: one job, or a comparison of many."""
 
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from filelock import Timeout
+
+from nodelore.configs.loader import load_settings
+from nodelore.configs.settings import Settings
+from nodelore.errors import InputError
+from nodelore.storage.output_folder import check_folder
 from nodelore.storage.runs import Run
+from nodelore.storage.store import home
 from nodelore.tasks.comparison import Comparison
 from nodelore.tasks.job import Job
+
+
+def new_run(command: str, settings: Settings, out: str | Path | None) -> Run:
+    """Without `out` or `job.out`, the output folder is under NODELORE_HOME."""
+    if not settings.data.nodes and not settings.data.dataset:
+        raise InputError(
+            "There is no graph to read. Give a table of nodes, or --dataset, or a --config that names one."
+        )
+    run, out = Run(command, asdict(settings), None), out or settings.job.out
+    run.out = str(Path(out).expanduser().absolute() if out else home() / "outputs" / run.id)
+    return run
+
+
+def reopen(run: Run, changes: Mapping[str, Any]) -> Run:
+    """The record, ready for another attempt with these changes to its settings."""
+    if any(name.startswith(("data", "preset")) for name in changes):
+        raise InputError("A resumed run keeps its data and preset. Start a new run: it reuses all finished work.")
+    run.settings = asdict(load_settings(None, run.settings | dict(changes)))
+    run.started, run.status, run.stages, run.summary, run.error = time.time(), "running", {}, None, None
+    return run
+
+
+@contextmanager
+def holding(run: Run) -> Iterator[Job | Comparison]:
+    """Check the input, and save the record, which counts as running until the block or its process ends."""
+    check_folder(Path(str(run.out)), run.command)
+    try:
+        held = run.lock().acquire()
+    except Timeout:
+        raise InputError(f"Run {run.id} is still going on in another process.") from None
+    try:
+        with held:
+            work = undertake(run)
+            run.save()
+            yield work
+    finally:
+        if not run.path.exists():  # its input was refused
+            run.forget()
 
 
 def undertake(run: Run) -> Job | Comparison:

@@ -76,7 +76,7 @@ def _needed(stages: list[Stage]) -> list[Stage]:
 def _recipe(settings: Settings) -> dict[str, Any]:
     """What `predict` must know. It names no endpoint, so a saved model contacts none by itself."""
     prompt = resolved(settings.explain).prompt if settings.explain.prompt_file else settings.explain.prompt
-    local = ("data", "time_limit", "threads", "device", "compare")
+    local = ("data", "time_limit", "threads", "device", "compare", "job", "cluster")
     kept = {name: value for name, value in asdict(settings).items() if name not in local}
     kept["explain"] |= {"prompt": prompt, **dict.fromkeys(CALLERS_OWN)}
     kept["data"] = {"text_characters": settings.data.text_characters}
