@@ -23,6 +23,8 @@ class Stage:
     method: str | None = None  # the method that it trains: if it fails, the run goes on without that method
     extra: str | None = None  # the group of stages that a time limit may drop it with
     reads_history: bool = False  # it is handed every earlier manifest
+    carries: tuple[str, ...] = ()  # its files of fitted state, which a job's later runs are handed as "carried/FILE"
+    spreads: bool = False  # on a cluster, its shards go to the workers
 
     @property
     def places(self) -> list[str]:
