@@ -1,15 +1,32 @@
 """Running the command line as a user does."""
 
+import signal
 import sqlite3
 import subprocess
 import sys
-from contextlib import closing
+import time
+from contextlib import closing, suppress
 
+import psutil
 import yaml
 
 from tests import samples
+from tests.manual import OWN_METHOD
 
 NODELORE = [sys.executable, "-m", "nodelore"]
+GATED = f"""{OWN_METHOD}
+
+import pathlib, time
+
+class Gated(Neighbours):
+    def fit(self, view, labels, context):
+        gate = pathlib.Path(__file__).with_name("gate")
+        while gate.read_text() == "wait":
+            time.sleep(0.1)
+        if gate.read_text() == "fail":
+            raise ValueError("the gate is <b>shut</b>")
+        return super().fit(view, labels, context)
+"""
 
 
 def nodelore(*arguments, **options):
@@ -32,3 +49,36 @@ def prefect_rows(home, query, *values):
 def task_states(home, run):
     query = "select t.name, t.state_name from task_run t join flow_run f on f.id = t.flow_run_id where f.name = ?"
     return dict(prefect_rows(home, query, run))
+
+
+def gated(folder, gate):
+    """Settings for one method, which does as the file `gate` says: "wait", "fail" or "open"."""
+    (folder / "mine.py").write_text(GATED)
+    (folder / "gate").write_text(gate)
+    return {"train.methods": ["mine:Gated"], "train.import_path": [str(folder)]}
+
+
+def hear_interrupts():
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
+def eventually(condition, seconds=300):
+    """The condition's value, once it is true."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "The condition never held."
+        time.sleep(0.3)
+    return value
+
+
+def alive(processes):
+    found = []
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            found += [process] if process.is_running() and process.status() != psutil.STATUS_ZOMBIE else []
+    return found
+
+
+def workers(pid):
+    """The processes under this one that run flows."""
+    return [child for child in alive(psutil.Process(pid).children()) if "nodelore.pipelines.worker" in child.cmdline()]

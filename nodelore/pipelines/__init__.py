@@ -1,1 +1,1 @@
-"""The Prefect flow and its server."""
+"""The Prefect flow, its processes, its server and its deployments."""

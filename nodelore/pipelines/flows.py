@@ -1,48 +1,147 @@
-"""The Prefect flow."""
+"""The Prefect flow, for a run from the command line or from a deployment."""
 
+import os
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from uuid import UUID
 
-from prefect import State, flow, get_client
+from prefect import State, flow, get_run_logger
 from prefect.artifacts import create_markdown_artifact
+from prefect.client.orchestration import SyncPrefectClient
+from prefect.client.schemas.objects import FlowRun
 from prefect.events.worker import EventsWorker
+from prefect.exceptions import Abort, Pause
+from prefect.flow_engine import run_flow_sync
 from prefect.logging.handlers import APILogWorker
-from prefect.runtime import flow_run
 from prefect.states import Completed, Failed
 
+from nodelore.errors import InputError, NodeloreError, StageError
+from nodelore.pipelines import reaper
+from nodelore.pipelines.claims import claim_path
+from nodelore.pipelines.client import SERVER_ERRORS, connect, explained
+from nodelore.pipelines.environment import FLUSH_SECONDS
 from nodelore.pipelines.markdown import summary_markdown
+from nodelore.pipelines.order import FLOW, Order
+from nodelore.pipelines.reporting import reporting
 from nodelore.pipelines.stages import settle_all
-from nodelore.storage.runs import load_run
-from nodelore.tasks.undertaking import undertake
+from nodelore.storage.runs import Run, load_run
+from nodelore.tasks.comparison import Comparison
+from nodelore.tasks.job import Job
+from nodelore.tasks.undertaking import holding, undertake
 
 HISTORY_SECONDS = 10
 
 
-@flow(name="nodelore", flow_run_name="{run}", persist_result=False)
-def chain(run: str) -> State:
-    """Take a recorded run as far as it can go."""
-    record = load_run(run)
-    work = undertake(record)
-    tasks = settle_all(record, work)
-    create_markdown_artifact(summary_markdown(work.finish()), key="nodelore-summary", description="The run's summary")
-    _await_history(tasks)
-    return Failed(message=record.error) if record.error else Completed()
+def carry_out(order: Order) -> None:
+    """Take the run as far as it can go, and leave nothing of it open on the server."""
+    attempt = Attempt(order)
+    try:
+        with connect() as client:
+            reaper.reap(client)
+            attempt.make(client)
+    except SERVER_ERRORS as error:
+        attempt.failure = attempt.failure or explained(error)
+    if order.held and attempt.failure and (record := load_run(order.held)).status == "running":
+        with suppress(NodeloreError):  # the parent meets the same full disk, and reports it
+            record.close(None, [attempt.failure])
 
 
-def start(run: str) -> None:
-    state = chain(run, return_state=True)
-    APILogWorker.drain_all()
-    if state.is_failed() and load_run(run).status == "running":  # not a stage's failure, so no record tells of it
-        state.result()
+class Attempt:
+    def __init__(self, order: Order) -> None:
+        self.order = order
+        self.tasks: int | None = None  # their number, once all have ended
+        self.failure: NodeloreError | None = None  # one that the run's record may not tell of
+        self.interrupted = False
+
+    def make(self, client: SyncPrefectClient) -> None:
+        flow_run = self._flow_run(client)
+        earlier = _ended_tasks(client, flow_run.id) if flow_run.run_count else 0  # a retry adds to them
+
+        @flow(name=FLOW, persist_result=False)
+        def chain() -> State:
+            return self._outcome(client, flow_run.name)
+
+        try:
+            with suppress(Abort, Pause):  # from the UI, it was suspended or given another state
+                run_flow_sync(chain, flow_run, parameters={}, return_type="state")
+        finally:
+            with suppress(*SERVER_ERRORS):
+                self._wind_up(client, flow_run.id, earlier)
+        if self.interrupted:
+            raise KeyboardInterrupt
+
+    def _flow_run(self, client: SyncPrefectClient) -> FlowRun:
+        if not self.order.held:
+            return client.read_flow_run(UUID(self.order.claim))
+        new = {
+            "flow_id": str(client.create_flow_from_name(FLOW)),
+            "name": self.order.held,
+            "idempotency_key": self.order.claim,
+            "state": {"type": "PENDING"},
+        }
+        return FlowRun.model_validate(client.request("POST", "/flow_runs/", json=new).json())
+
+    def _outcome(self, client: SyncPrefectClient, name: str) -> State:
+        try:
+            with self._work() as (record, work):
+                get_run_logger().info("%s into %s", record.command, record.out)
+                with reporting(client, work):
+                    self.tasks = settle_all(record, work)
+                summary = work.finish()
+        except KeyboardInterrupt:
+            self.interrupted = True
+            return reaper.stopped(name)
+        except NodeloreError as error:
+            self.failure = error
+            get_run_logger().error("%s", error)
+            return Failed(message=str(error))
+        except Exception as error:
+            self.failure = StageError(f"The run failed outside its stages: {type(error).__name__}: {error}")
+            get_run_logger().exception("%s", self.failure)
+            return Failed(message=str(self.failure))
+        for note in summary["notes"]:
+            get_run_logger().info("%s", note)
+        with suppress(*SERVER_ERRORS):
+            create_markdown_artifact(summary_markdown(summary), key="nodelore-summary", description="Summary")
+        return Failed(message=record.error) if record.error else Completed()
+
+    @contextmanager
+    def _work(self) -> Iterator[tuple[Run, Job | Comparison]]:
+        if self.order.held:
+            yield (record := load_run(self.order.held)), undertake(record)
+        elif self.order.record:
+            with holding(record := Run(**self.order.record)) as work:
+                yield record, work
+        else:
+            raise InputError(self.order.refusal)
+
+    def _wind_up(self, client: SyncPrefectClient, flow_run: UUID, earlier: int) -> None:
+        """The server records tasks from events, in batches, and a temporary one must not stop before it has."""
+        for worker in (EventsWorker, APILogWorker):
+            worker.drain_all(timeout=HISTORY_SECONDS)
+        recorded = self.tasks is not None and _await_tasks(client, flow_run, earlier + self.tasks)
+        if not recorded:
+            time.sleep(FLUSH_SECONDS * 1.2)
+        state = client.read_flow_run(flow_run).state
+        if recorded and state and state.is_final():
+            claim_path(os.environ, self.order.claim).unlink(missing_ok=True)
+        else:
+            reaper.close(client, self.order.claim, self.interrupted)
 
 
-def _await_history(tasks: int) -> None:
-    """The server records tasks from events, in batches, and a temporary one must not stop before it has."""
-    EventsWorker.drain_all()
+def _await_tasks(client: SyncPrefectClient, flow_run: UUID, tasks: int) -> bool:
+    deadline = time.monotonic() + HISTORY_SECONDS
+    while _ended_tasks(client, flow_run) < tasks:
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.05)
+    return True
+
+
+def _ended_tasks(client: SyncPrefectClient, flow_run: UUID) -> int:
     ended = {
-        "flow_runs": {"id": {"any_": [flow_run.id]}},
+        "flow_runs": {"id": {"any_": [str(flow_run)]}},
         "task_runs": {"state": {"type": {"any_": ["COMPLETED", "FAILED"]}}},
     }
-    deadline = time.monotonic() + HISTORY_SECONDS
-    with get_client(sync_client=True) as client:
-        while client.request("POST", "/task_runs/count", json=ended).json() < tasks and time.monotonic() < deadline:
-            time.sleep(0.05)
+    return client.request("POST", "/task_runs/count", json=ended).json()

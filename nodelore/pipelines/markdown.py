@@ -12,6 +12,7 @@ def summary_markdown(summary: dict[str, Any]) -> str:
     graph, test = summary["graph"], summary["test"]
     lines = [f"## Run {summary['run']}: {summary['status']}", ""]
     lines += [f"{graph['nodes']:,} nodes, {graph['edges']:,} links and {graph['classes']:,} classes.", ""]
+    lines += [f"The output folder is {as_text(summary['out'])}.", ""]
     if test:
         low, high = test["interval"]
         lines += [f"**Test accuracy {test['accuracy']:.1%}** ({low:.1%} to {high:.1%}) on {test['nodes']:,} nodes.", ""]
@@ -28,4 +29,9 @@ def as_text(text: str) -> str:
 
 
 def _cell(value: Any) -> str:
-    return f"{value:.3f}" if isinstance(value, float) else "" if value is None else str(value)
+    return f"{value:.3f}" if isinstance(value, float) else "" if value is None else _word(str(value))
+
+
+def _word(text: str) -> str:
+    """A method's name may be the user's own."""
+    return text if re.fullmatch(r"[a-z0-9/]+", text) else as_text(text).replace("|", r"\|")

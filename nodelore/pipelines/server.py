@@ -1,6 +1,7 @@
-"""A temporary Prefect server over nodelore's own database, as a process that ends when its input closes.
+"""A Prefect server over nodelore's own database, as a process that ends when its input closes.
 
 It prints its port at once and "ready" when it serves, so that its client can do its own imports meanwhile.
+On port 0 it is temporary: it has no UI, and none of the services that fire or alter scheduled runs.
 """
 
 import gc
@@ -12,10 +13,16 @@ import threading
 from filelock import FileLock
 
 
-def main() -> None:
-    listener = socket.create_server(("127.0.0.1", 0))
-    print(listener.getsockname()[1], flush=True)
+def main(asked: int) -> None:
+    listener, level = socket.create_server(("127.0.0.1", asked)), "ERROR" if asked else "CRITICAL"
+    print(port := listener.getsockname()[1], flush=True)
     threading.Thread(target=_end_with_input, daemon=True).start()
+    os.environ |= {
+        "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": f"http://127.0.0.1:{port},http://localhost:{port}",
+        "PREFECT_SERVER_UI_ENABLED": str(bool(asked)),
+        "PREFECT_SERVER_LOGGING_LEVEL": level,
+        "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": level,
+    }
     gc.disable()  # start-up makes a great many objects, and none is garbage
 
     import uvicorn
@@ -27,15 +34,22 @@ def main() -> None:
                 await super().startup(sockets)
             gc.freeze()
             gc.enable()
-            print("ready", flush=True)
+            if self.started:
+                print("ready", flush=True)
 
-    Server(uvicorn.Config(create_app(ephemeral=True), log_level="error", lifespan="on")).run([listener])
+    Server(uvicorn.Config(create_app(ephemeral=not asked), log_level=level.lower(), lifespan="on")).run([listener])
 
 
 def _end_with_input() -> None:
-    sys.stdin.buffer.read()
-    os._exit(0)  # the client has seen its records stored, and SQLite is safe against this
+    while os.read(sys.stdin.fileno(), 1):
+        pass
+    os._exit(0)  # the clients have seen their records stored, and SQLite is safe against this
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main(int(sys.argv[1]))
+    except Exception as error:
+        print(f"The Prefect server failed: {type(error).__name__}: {error}", file=sys.stderr, flush=True)
+    finally:
+        os._exit(1)  # after a failed start, the database's threads would keep the process alive

@@ -1,47 +1,65 @@
-"""The process that runs a flow. A line on its input says that the server is ready; the input's end means stop."""
+"""The process that runs a flow. Its input has an order, then a line when the server is ready; its end means stop."""
 
 import gc
 import importlib
+import json
+import logging
 import os
 import signal
 import sys
 import threading
 import time
+from contextlib import suppress
 
-from nodelore.pipelines.launch import GRACE_SECONDS
+from nodelore.pipelines.order import INTERRUPTED, Order
+from nodelore.pipelines.processes import GRACE_SECONDS
 
 
-def main(run: str, progress: str) -> None:
-    ready = threading.Event()
+def main() -> None:
+    os.dup(1)  # the server's lifeline stays open, and whatever a library prints goes to standard error
+    os.dup2(2, 1)
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background shell job inherits it as ignored
-    threading.Thread(target=_follow_input, args=[ready], daemon=True).start()
-    os.environ |= {"PREFECT_LOGGING_CONSOLE_LEVEL": "CRITICAL", "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL"}
+    with open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as unbuffered:
+        if not (line := unbuffered.readline()).endswith(b"\n"):
+            return
+    order, ready = Order(**json.loads(line)), threading.Event()
+    threading.Thread(target=_follow_input, args=[order, ready], daemon=True).start()
+    logging.raiseExceptions = False  # or each log that the server refuses prints a traceback
     gc.disable()
     from nodelore.pipelines import flows
     from nodelore.pipelines.display import showing
 
-    for module in ("torch", "onnxruntime", "onnx"):  # while the server starts
+    for module in ("torch", "onnxruntime", "onnx") if order.held else ():  # while the server starts
         importlib.import_module(module)
     gc.freeze()
     gc.enable()
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # polars's own handler leaves blocking waits deaf
     ready.wait()
-    with showing(progress == "1"):
-        flows.start(run)
+    with showing(order.progress):
+        flows.carry_out(order)
 
 
-def _follow_input(ready: threading.Event) -> None:
+def _follow_input(order: Order, ready: threading.Event) -> None:
     while os.read(sys.stdin.fileno(), 1):
         ready.set()
     signal.raise_signal(signal.SIGINT) if os.name == "nt" else os.kill(os.getpid(), signal.SIGINT)
+    threading.Timer(GRACE_SECONDS - 1, os._exit, [INTERRUPTED]).start()
     time.sleep(GRACE_SECONDS / 2)
-    os._exit(130)
+    if ready.is_set():  # a stage is deep in native code, and will not hear the signal
+        with suppress(Exception):
+            importlib.import_module("nodelore.pipelines.reaper").close_stopped(order.claim)
+    os._exit(INTERRUPTED)
 
 
 if __name__ == "__main__":
-    status = 0
+    status = 1
     try:
-        main(*sys.argv[1:])
+        main()
+        status = 0
     except KeyboardInterrupt:
-        status = 130
-    sys.stderr.flush()
-    os._exit(status)  # everything is stored, and unloading torch and Prefect takes a second or two
+        status = INTERRUPTED
+    except Exception:
+        sys.excepthook(*sys.exc_info())
+    finally:
+        sys.stderr.flush()
+        os._exit(status)  # everything is stored, and unloading torch and Prefect takes a second or two

@@ -24,7 +24,7 @@ from nodelore.pipelines.markdown import as_text
 from nodelore.storage.runs import list_runs
 from tests import processes, samples
 from tests.manual import OWN_METHOD
-from tests.processes import NODELORE, job_files, prefect_rows, task_states
+from tests.processes import NODELORE, hear_interrupts, job_files, prefect_rows, task_states
 
 
 def test_a_run_is_a_flow_whose_cache_hits_show_as_cached(trained, tiny, tmp_path, home):
@@ -37,7 +37,11 @@ def test_a_run_is_a_flow_whose_cache_hits_show_as_cached(trained, tiny, tmp_path
     assert states == {stage["name"]: names[stage["status"]] for stage in summary["stages"]}
     assert (states["train/stage/plm"], states["train/stage/gnn"]) == ("Cached", "Completed")
     assert prefect_rows(home, "select state_name from flow_run") == [("Completed",)]
-    assert "Test accuracy" in prefect_rows(home, "select data from artifact")[0][0]
+    artifacts = dict(prefect_rows(home, "select type, data from artifact"))
+    assert "Test accuracy" in artifacts["markdown"]
+    assert float(artifacts["progress"]) == 100
+    assert any("train/stage/gnn was computed" in line for (line,) in prefect_rows(home, "select message from log"))
+    assert not list(home.glob("flows/*/*"))
 
     script = "import sys, nodelore.cli as c; c.main(sys.argv[1:]); sys.exit({'torch', 'prefect'} & {*sys.modules} or 0)"
     for command in (arguments, ["plan", *arguments[1:]], ["runs"], ["--help"]):
@@ -62,16 +66,14 @@ def test_a_stopped_run_leaves_no_process_and_resumes_to_the_undisturbed_result(f
     assert run.status == "interrupted"
     assert stop == signal.SIGKILL or f"nodelore resume {run.id}" in said
     assert not (tmp_path / "out").exists()
+    assert prefect_rows(tmp_path / "home", "select state_name from flow_run") == [("Cancelled",)]
+    assert not {"Pending", "Running"} & {*task_states(tmp_path / "home", run.id).values()}
 
     (tmp_path / "nodes.csv").unlink()  # a run keeps to the input that it started with
     resumed = nodelore.resume(progress=False)
     assert resumed.summary["run"] == run.id
     assert {"name": "semantic/ami", "status": "cached", "seconds": 0} in resumed.summary["stages"]
     assert resumed.table("probabilities").equals(pl.read_parquet(first_run[1].out / "probabilities.parquet"))
-
-
-def hear_interrupts():
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def test_a_failed_method_exits_1_with_the_others_result_and_resume_retries_it(trained, tiny, tmp_path, home):
@@ -115,8 +117,9 @@ def test_the_api_works_in_a_running_loop_and_leaves_its_caller_as_it_was(trained
 
 
 def test_the_temporary_server_wants_its_password_and_a_users_own_is_used(trained, tiny, home, monkeypatch):
-    with prefect_server() as (env, wait):
-        wait()
+    with prefect_server() as server:
+        server.wait()
+        env = server.env
         assert env["PREFECT_API_URL"].startswith("http://127.0.0.1:")
         with pytest.raises(urllib.error.HTTPError, match="401"):
             urllib.request.build_opener(urllib.request.ProxyHandler({})).open(

@@ -1,0 +1,59 @@
+"""Closing the flow runs and tasks whose process has ended. As a process of its own, it makes one pass."""
+
+import os
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+
+from prefect import State
+from prefect.client.orchestration import SyncPrefectClient
+from prefect.client.schemas.filters import FlowRunFilter, TaskRunFilter
+from prefect.states import Cancelled, Crashed
+
+from nodelore.pipelines.claims import abandoned
+from nodelore.pipelines.client import SERVER_ERRORS, connect
+
+SETTLED = timedelta(seconds=15)  # a server stores tasks in batches, so one may turn up after its flow run has ended
+OPEN_TASKS = TaskRunFilter.model_validate({"state": {"type": {"any_": ["PENDING", "RUNNING"]}}})
+
+
+def stopped(run: str) -> State:
+    return Cancelled(message=f"It was stopped. Finished work is kept. To go on: nodelore resume {run}")
+
+
+def died(run: str) -> State:
+    cause = "Its process was killed, ran out of memory, or lost the server."
+    return Crashed(message=f"{cause} Finished work is kept. To go on: nodelore resume {run}")
+
+
+def reap(client: SyncPrefectClient) -> None:
+    """Close every dead flow run of this home. With none, it asks the server nothing."""
+    for claim in abandoned(os.environ):
+        if close(client, claim.stem):
+            claim.unlink(missing_ok=True)
+
+
+def close_stopped(claim: str) -> None:
+    with connect() as client:
+        close(client, claim, on_request=True)
+
+
+def close(client: SyncPrefectClient, claim: str, on_request: bool = False) -> bool:
+    """End whatever is open of a claim's flow run, and say whether that is for good."""
+    named = {"operator": "or_", "id": {"any_": [claim]}, "idempotency_key": {"any_": [claim]}}
+    for flow_run in client.read_flow_runs(flow_run_filter=FlowRunFilter.model_validate(named)):
+        state = flow_run.state
+        assert state
+        ending = stopped if on_request or state.is_cancelling() or state.is_cancelled() else died
+        own = FlowRunFilter.model_validate({"id": {"any_": [flow_run.id]}})
+        for task in client.read_task_runs(flow_run_filter=own, task_run_filter=OPEN_TASKS):
+            client.set_task_run_state(task.id, ending(flow_run.name), force=True)
+        if not (state.is_final() or state.is_scheduled() or state.name == "Suspended"):  # those need no process
+            client.set_flow_run_state(flow_run.id, ending(flow_run.name), force=True)
+            return False
+        return datetime.now(UTC) - state.timestamp > SETTLED
+    return True
+
+
+if __name__ == "__main__":
+    with suppress(*SERVER_ERRORS), connect() as connected:
+        reap(connected)
