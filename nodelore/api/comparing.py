@@ -29,6 +29,17 @@ def compare(
     `vary` tries every combination of some settings' values, as in {"stage.plm.walk_steps": [0, 8, 16]}.
     `study` names a packaged config file of ablations or a sweep.
     """
+    return Results(start("compare", nodes, edges, out, progress, comparison_options(options, task, seeds, vary, study)))
+
+
+def comparison_options(
+    options: Mapping[str, Any],
+    task: str | None = None,
+    seeds: int | None = None,
+    vary: Mapping[str, Sequence[Any]] | None = None,
+    study: str | None = None,
+) -> dict[str, Any]:
+    """The shared options, with the comparison's own among their settings."""
     if study and options.get("config"):
         raise InputError("A study is a config file, so give --study or --config, not both. --set changes either.")
     grid = [dict(zip(vary, values, strict=True)) for values in product(*vary.values())] if vary else []
@@ -47,4 +58,4 @@ def compare(
     settings["compare.fixed"] = (
         [*stated["compare.fixed"], *stated_by(None, changes_of(options))] if "compare.fixed" in stated else list(stated)
     )
-    return Results(start("compare", nodes, edges, out, progress, {**options, **more}))
+    return {**options, **more}

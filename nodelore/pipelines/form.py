@@ -1,0 +1,49 @@
+"""What a deployment asks for in the UI, and the run that the answers stand for."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self
+
+import pydantic
+
+from nodelore.errors import InputError
+from nodelore.storage.runs import Run, to_resume
+from nodelore.tasks.undertaking import reopen
+
+
+class Form(pydantic.BaseModel):
+    """A subclass's docstring describes its deployment, and each field's docstring describes that field."""
+
+    model_config = pydantic.ConfigDict(use_attribute_docstrings=True, extra="forbid", str_strip_whitespace=True)
+
+    @abstractmethod
+    def fresh(self) -> Run:
+        """The record of a first attempt."""
+
+    def again(self, name: str) -> Run:
+        """The same run for a retry. It reads its files again, since mending one is the usual reason to retry."""
+        run, asked = reopen(to_resume(name), {}), self.fresh()
+        run.command, run.settings, run.ingested = asked.command, asked.settings, None
+        if Path(str(asked.out)).name != asked.id:  # otherwise none was named, and the run keeps its own
+            run.out = asked.out
+        return run
+
+    @classmethod
+    def filled(cls, parameters: Mapping[str, Any]) -> Self:
+        """A blank field is one that was not given."""
+        try:
+            return cls.model_validate({name: value for name, value in parameters.items() if value not in ("", None)})
+        except pydantic.ValidationError as errors:
+            error = errors.errors()[0]
+            raise InputError(f"{error['loc'][0]}: {error['msg']}") from None
+
+    @classmethod
+    def plain_schema(cls) -> dict[str, Any]:
+        """With one input for each field, in order. The UI would offer a choice of types for an optional one."""
+        schema, fields = cls.model_json_schema(), {}
+        for position, (name, field) in enumerate(schema["properties"].items()):
+            kind = field.pop("anyOf", [{}])[0]
+            stated = {key: value for key, value in field.items() if value is not None}
+            fields[name] = kind | stated | {"title": name, "position": position}
+        return {"title": "Parameters", "type": "object", "properties": fields, "required": schema.get("required", [])}
