@@ -4,20 +4,28 @@
     def apply(view: View, weights: Arrays, settings, context: Context) -> Arrays  a row for each of the view's nodes
 
 A method's last step returns "probabilities". Whatever an earlier step returns is among the next step's features.
-The same `apply` scores the training graph and, later, new nodes: see `View.share`. This module imports no torch.
+The same `apply` scores the training graph and, later, new nodes: see `View.share`.
+
+For the ranking tasks of `compare`, a chain ends in one function instead, whose vectors are scored by dot product:
+
+    def match(view: View, examples: Examples, settings, context: Context) -> tuple[Vectors, Vectors]
+
+The first has a row for each node, and the second one for each possible answer. This module imports no torch.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
+from scipy import sparse
 
 from nodelore.configs.compute import Compute
 from nodelore.graph.adjacency import Graph
 
 Arrays = dict[str, np.ndarray]
+Vectors = np.ndarray | sparse.csr_array
 
 FEATURES = ("keys", "text", "explanation", "vectors", "explained", "lexical", "words", "roles")
 GRAPHS = ("given", "strong", "semantic", "hybrid")
@@ -77,6 +85,16 @@ class Labels:
     names: np.ndarray | None = None  # [classes, D], the frozen encoder's vectors of the class names
 
 
+@dataclass(frozen=True)
+class Examples:
+    """The few training examples of a ranking task. An answer is a node's row or, given `names`, a position in them."""
+
+    queries: np.ndarray  # [E] rows
+    answers: np.ndarray  # [E, 1 + K], the right one and then K wrong ones
+    names: list[str] | None = None
+    name_vectors: np.ndarray | None = None  # [names, D] of the frozen encoder, for a step that reads "vectors"
+
+
 class Checkpoints(Protocol):
     def load(self) -> Arrays | None: ...
 
@@ -93,6 +111,7 @@ class Context:
     earlier: Arrays | None = None  # in `fit`: the weights of the method's step before this one
     loaded: dict[str, Any] = field(default_factory=dict)  # `apply` may keep built networks here between calls
     caps: set[str] = field(default_factory=set)  # the caps that cut this step's work
+    spread: Callable[..., Iterable[Arrays]] = map  # maps a function over shards, keeping results if interrupted
 
     def within(self, cap: float, wanted: float, name: str) -> float:
         """The lesser of the two, noting it if that is the cap."""
@@ -110,6 +129,7 @@ class Step:
     graphs: tuple[str, ...] = ()
     reads_labels: bool = True
     version: int = 1
+    spreads: bool = False  # what it hands to `Context.spread` can be sent to another machine
 
 
 @dataclass(frozen=True)

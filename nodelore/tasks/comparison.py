@@ -53,7 +53,8 @@ class Comparison:
         settings = load_settings(
             None, cell | {"time_limit": None} | ({} if name == BLEND else {"train.methods": [name]})
         )
-        job = Job(Run("score", asdict(settings), None, sources=self.run.sources, ingested=self.run.ingested))
+        shared: dict[str, Any] = {"id": self.run.id, "sources": self.run.sources, "ingested": self.run.ingested}
+        job = Job(Run("score", asdict(settings), None, **shared))
         self.run.sources, self.run.ingested = job.run.sources, job.run.ingested
         return job
 

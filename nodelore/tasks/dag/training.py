@@ -104,6 +104,7 @@ def _steps(name: str, method: Method, settings: Settings, compute: Compute) -> I
             version=step.version,
             method=name,
             extra=name,
+            spreads=step.spreads,
         )
         earlier = {
             f"earlier/{part}": f"{_stage_name(name, step)}:{part}.safetensors" for part in ("weights", "outputs")
