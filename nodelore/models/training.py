@@ -1,9 +1,10 @@
 """The one training loop: AdamW, early stopping, and checkpoints that resume to the same result."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,7 @@ class Schedule:
     clip: float | None = None  # the largest gradient norm
     check_every: int = 1  # steps between validations
     patience: int = 10  # validations without a gain before stopping
+    gains: Mapping[nn.Module, float] = field(default_factory=dict)  # parts that learn at a multiple of the rate
 
     def rate(self, step: int) -> float:
         if self.warmup is None:
@@ -59,6 +61,8 @@ def train(
         "counts": [torch.zeros((), device=weight.device) for weight in weights],
     }
     tensors = {f"{group}.{at}": tensor for group, members in state.items() for at, tensor in enumerate(members)}
+    gain_of = {weight: gain for part, gain in schedule.gains.items() for weight in part.parameters()}
+    gains = [gain_of.get(weight, 1.0) for weight in weights]
     first, stale, best, pieces = 0, 0, -np.inf, 1
     if context.checkpoints and (saved := context.checkpoints.load()):
         first, stale, best, pieces = (saved[name].item() for name in POSITION)
@@ -77,7 +81,7 @@ def train(
                     if batches is None or pieces >= len(batches[step]):
                         raise
                     pieces *= 2
-            _update(state, gradients, schedule, step)
+            _update(state, gradients, gains, schedule, step)
             advance()
             if validate and ((step + 1) % schedule.check_every == 0 or step + 1 == schedule.steps):
                 network.eval()
@@ -139,23 +143,29 @@ def _gradients(
     return total
 
 
-def _update(state: dict[str, list[Tensor]], gradients: list[Tensor], schedule: Schedule, step: int) -> None:
+def _update(
+    state: dict[str, list[Tensor]], gradients: list[Tensor], gains: list[float], schedule: Schedule, step: int
+) -> None:
     # The functional form: the optimizer classes import torch's compiler, which takes longer than a small fit.
     gradients = [gradient.contiguous() for gradient in gradients]
     if schedule.clip:
         norm = torch.nn.utils.get_total_norm(gradients, foreach=True)
         torch._foreach_mul_(gradients, (schedule.clip / (norm + 1e-6)).clamp(max=1))
-    adamw(
-        *(state["weights"], gradients, state["means"], state["squares"], [], state["counts"]),
-        fused=True,
-        amsgrad=False,
-        beta1=0.9,
-        beta2=0.999,
-        lr=schedule.rate(step),
-        weight_decay=schedule.weight_decay,
-        eps=1e-8,
-        maximize=False,
-    )
+    groups = state["weights"], gradients, state["means"], state["squares"], state["counts"]
+    for gain in set(gains):
+        chosen = [own == gain for own in gains]
+        weights, slopes, means, squares, counts = (list(compress(group, chosen)) for group in groups)
+        adamw(
+            *(weights, slopes, means, squares, [], counts),
+            fused=True,
+            amsgrad=False,
+            beta1=0.9,
+            beta2=0.999,
+            lr=gain * schedule.rate(step),
+            weight_decay=schedule.weight_decay,
+            eps=1e-8,
+            maximize=False,
+        )
 
 
 def _copy(targets: list[Tensor], sources: list[Tensor]) -> None:
