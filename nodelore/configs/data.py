@@ -35,5 +35,5 @@ class DataSettings(Section):
     max_unpacked_mb: int = setting(256, "A file may unpack to this, or to 100 times its size.", ge=1, keyed=False)
     dataset: str | None = setting(None, "A benchmark to read instead of files.")
     data_dir: str | None = setting(None, "A folder with the benchmark's files, instead of a download.", keyed=False)
-    coarse: bool = setting(False, "Use the benchmark's coarse classes, as the Odin paper groups them.")
+    coarse: bool = setting(False, "Use the column coarse_label, or a benchmark's coarse classes.")
     dataset_split: int = setting(0, "Which of the benchmark's splits to use: the papers' run number.", ge=0, lt=2**32)

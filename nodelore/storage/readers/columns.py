@@ -25,7 +25,12 @@ def node_columns(table: Table, settings: DataSettings, has_edges: bool) -> Colum
     found["id"] = found["id"] or _obvious(table, "id", {found["label"], found["group"], found["neighbours"]})
     if not found["id"]:
         raise _missing(table, "the node ids", "--id")
-    if given["label"] is None:
+    if settings.coarse:
+        coarse = _only(table, "label", matching(table, f"coarse_{found['label'] or 'label'}"))
+        found["label"] = coarse or found["label"]
+        if not coarse:
+            table.note("there is no column coarse_label, so --coarse keeps the classes as they are.")
+    if given["label"] is None and not found["label"]:
         found["label"] = _obvious(table, "label", {*found.values(), *text})
     if given["split"] is None and not (settings.time or settings.group):
         found["split"] = _obvious(table, "split", found.values()) or _holding_parts(table, found.values())
