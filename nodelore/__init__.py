@@ -18,6 +18,7 @@ if TYPE_CHECKING:
         plan,
         resume,
         run,
+        update,
     )
 
 __all__ = [
@@ -38,6 +39,7 @@ __all__ = [
     "plan",
     "resume",
     "run",
+    "update",
 ]
 
 

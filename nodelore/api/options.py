@@ -12,7 +12,8 @@ from nodelore.configs.settings import Settings
 from nodelore.errors import InputError
 from nodelore.storage.formats import digest, encode
 from nodelore.storage.readers import to_tables
-from nodelore.storage.store import Store
+from nodelore.storage.runs import inputs_folder
+from nodelore.storage.writers import write_table
 
 Table = Any  # a path or URL; a polars, pandas or Arrow table; or, for the nodes, a networkx graph
 
@@ -50,6 +51,8 @@ class Options(TypedDict, total=False):
     llm_model: str
     llm_replies: str | Path
     max_cost: float
+    refit: bool
+    ray: str
 
 
 ELSEWHERE = {
@@ -60,6 +63,8 @@ ELSEWHERE = {
     "llm_model": "explain.model",
     "llm_replies": "explain.replies",
     "max_cost": "explain.max_cost",
+    "refit": "job.refit",
+    "ray": "cluster.ray",
 } | {name: name for name in ("preset", "bfs", "seed", "time_limit", "device", "threads")}
 
 
@@ -87,8 +92,6 @@ def _as_path(name: str, table: str | pl.DataFrame) -> str:
     """A table in memory is saved, so that the run can be resumed and repeated."""
     if isinstance(table, str):
         return table
-    store, content = Store(), encode(".parquet", table)
-    path = f"inputs/{digest(content)[:32]}/{name}.parquet"
-    if path not in store.names(path.rpartition("/")[0]) or store.read(path) != content:
-        store.write(path, content)
-    return f"{store.root}/{path}"
+    path = inputs_folder() / digest(encode(".parquet", table))[:32] / f"{name}.parquet"
+    write_table(path, table)
+    return str(path)

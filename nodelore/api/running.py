@@ -48,9 +48,30 @@ def annotate(
     return Result(start("annotate", nodes, edges, out, progress, options))
 
 
-def plan(nodes: Table = None, edges: Table = None, **options: Unpack[Options]) -> dict[str, Any]:
+def update(
+    nodes: Table = None,
+    edges: Table = None,
+    *,
+    out: str | Path | None = None,
+    progress: bool = True,
+    **options: Unpack[Options],
+) -> Result:
+    """Bring the folder `out` up to date without training: annotate, and score new or edited nodes with its model.
+
+    If it has no model yet, this is `run`.
+    """
+    return Result(start("update", nodes, edges, out, progress, options))
+
+
+def plan(
+    nodes: Table = None, edges: Table = None, *, out: str | Path | None = None, **options: Unpack[Options]
+) -> dict[str, Any]:
     """What `run` would compute and find cached, with estimates of its time and LLM cost. It loads no model."""
-    return Job(new_run("run", settings_for(nodes, edges, options), None)).planner.plan()
+    record = new_run("run", settings_for(nodes, edges, options), out)
+    try:
+        return Job(record).planner.plan()
+    finally:
+        record.forget()
 
 
 def resume(run: str | None = None, *, progress: bool = True, **options: Unpack[Options]) -> Result | Results:

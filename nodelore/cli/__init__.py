@@ -5,7 +5,7 @@ import sys
 
 from cyclopts import CycloptsError
 
-from nodelore.cli import commands, comparing, printing, serving, using  # noqa: F401 (they register the commands)
+from nodelore.cli import commands, comparing, printing, serving, upkeep, using  # noqa: F401 (they register the commands)
 from nodelore.cli.app import app
 from nodelore.errors import NodeloreError, RunFailed
 

@@ -1,12 +1,15 @@
 """The commands that start, plan and list runs."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
 from nodelore.cli import printing
 from nodelore.cli.app import Edges, Nodes, Out, app, report
 from nodelore.cli.options import Data, Job, Json, Machine
+from nodelore.errors import InputError
+
+JobOut = Annotated[str | None, Parameter(help="The output folder. A --config file may name it, as job.out.")]
 
 
 @app.command(sort_key=0)
@@ -22,12 +25,12 @@ def demo(*, out: Out = "demo-out", json: Json = False, options: Job | None = Non
 
 @app.command(sort_key=1)
 def run(
-    nodes: Nodes = None, edges: Edges = None, /, *, out: Out, json: Json = False, options: Data | None = None
+    nodes: Nodes = None, edges: Edges = None, /, *, out: JobOut = None, json: Json = False, options: Data | None = None
 ) -> None:
     """Learn from a graph, and write labels, links, vectors, a report and a model."""
     from nodelore import api
 
-    report(lambda: api.run(nodes, edges, out=out, **(options or Data()).keywords()), json)
+    report(lambda: api.run(nodes, edges, **_keywords(out, options)), json)
 
 
 @app.command(sort_key=2)
@@ -36,24 +39,34 @@ def plan(
     edges: Edges = None,
     /,
     *,
-    out: Annotated[str | None, Parameter(show=False)] = None,  # so that `run` can be swapped for `plan`
+    out: JobOut = None,
     json: Json = False,
     options: Data | None = None,
 ) -> None:
     """Show what a run would compute, what is cached, and the estimated time and LLM cost."""
     from nodelore import api
 
-    printing.show(api.plan(nodes, edges, **(options or Data()).keywords()), json, printing.plan)
+    printing.show(api.plan(nodes, edges, out=out, **(options or Data()).keywords()), json, printing.plan)
 
 
 @app.command(sort_key=3)
 def annotate(
-    nodes: Nodes = None, edges: Edges = None, /, *, out: Out, json: Json = False, options: Data | None = None
+    nodes: Nodes = None, edges: Edges = None, /, *, out: JobOut = None, json: Json = False, options: Data | None = None
 ) -> None:
     """Write explanations, roles, semantic edges and sentence vectors. Nothing is trained."""
     from nodelore import api
 
-    report(lambda: api.annotate(nodes, edges, out=out, **(options or Data()).keywords()), json)
+    report(lambda: api.annotate(nodes, edges, **_keywords(out, options)), json)
+
+
+@app.command(sort_key=3.5)
+def update(
+    nodes: Nodes = None, edges: Edges = None, /, *, out: JobOut = None, json: Json = False, options: Data | None = None
+) -> None:
+    """Bring an output folder up to date without training: its model scores the new and edited nodes."""
+    from nodelore import api
+
+    report(lambda: api.update(nodes, edges, **_keywords(out, options)), json)
 
 
 @app.command(sort_key=4)
@@ -95,3 +108,12 @@ def datasets(*, json: Json = False) -> None:
     about = ("description", "source", "licence")
     rows = [{"name": name} | {key: getattr(entry, key) for key in about} for name, entry in DATASETS.items()]
     printing.show(rows, json, printing.datasets)
+
+
+def _keywords(out: str | None, options: Data | None) -> Any:
+    from nodelore.configs.loader import stated_by
+
+    keywords = (options or Data()).keywords()
+    if not out and not stated_by(keywords.get("config"), keywords["settings"]).get("job.out"):
+        raise InputError("Name the output folder with --out.")
+    return keywords | {"out": out}

@@ -28,6 +28,8 @@ class Machine:
     """auto, cpu, cuda, cuda:N or mps."""
     threads: Annotated[int | None, Parameter(group=MACHINE)] = None
     """CPU threads; every core by default."""
+    ray: Annotated[str | None, Parameter(group=MACHINE)] = None
+    """The address of a Ray cluster to spread the work over, such as auto or 10.0.0.1:6379."""
 
     def keywords(self) -> Any:
         """As the API takes them."""
@@ -60,6 +62,8 @@ class Job(Machine):
     """Train on this many labels a class, and validate on as many."""
     seed: Annotated[int | None, Parameter(group=JOB)] = None
     """The seed of every random choice."""
+    refit: Annotated[bool | None, Parameter(group=JOB)] = None
+    """Fit the glossary, lexical basis and thresholds anew, rather than carry over the output folder's."""
     llm_replies: Annotated[str | None, Parameter(group=LLM)] = None
     """A table of ready LLM replies, with columns id and reply."""
     config: Annotated[str | None, Parameter(group=MACHINE)] = None
@@ -100,4 +104,4 @@ class Data(Job):
     data_dir: Annotated[str | None, Parameter(group=DATA)] = None
     """A folder with the benchmark's files, instead of a download."""
     coarse: Annotated[bool | None, Parameter(group=DATA)] = None
-    """Use the benchmark's coarse classes."""
+    """Use the column coarse_label, or a benchmark's coarse classes."""

@@ -104,6 +104,8 @@ def plan(planned: dict[str, Any]) -> None:
     if (llm := planned["llm"])["requests"]:
         tokens = f"{llm['input_tokens']:,} tokens in and {llm['output_tokens']:,} out"
         line(f"LLM: {llm['requests']:,} requests, about {tokens}, cost {dollars(llm['cost_usd'])}.")
+    if planned["seconds"]:
+        line(f"About {size(planned['memory_bytes'])} of memory at the peak, and {size(planned['disk_bytes'])} of disk.")
     line(f"About {duration(planned['seconds'])} in all." if planned["seconds"] else "Everything is cached.", "bold")
 
 
@@ -158,6 +160,10 @@ def percent(value: float | None) -> str:
 
 def dollars(value: float | None) -> str:
     return "unknown" if value is None else f"${value:.2f}" if value >= 0.1 else f"${value:.4f}"
+
+
+def size(count: float) -> str:
+    return f"{count / 2**30:.1f} GiB" if count >= 2**30 else f"{count / 2**20:.1f} MiB"
 
 
 def duration(seconds: float) -> str:

@@ -19,7 +19,7 @@ def capped(per_node: float | None, nodes: int) -> float:
 class GrammarSettings(Section):
     hub_quantile: float = setting(0.8, "A HUB's degree is above this quantile.", ge=0, le=1)
     bridge_quantile: float = setting(0.75, "A BRIDGE's betweenness is above this quantile.", ge=0, le=1)
-    pivots: int = setting(1024, "Sampled sources for betweenness; exact up to four times this many nodes.", ge=1)
+    pivots: int = setting(1024, "The most sampled sources for betweenness; exact up to four times as many nodes.", ge=1)
     hashes: int = setting(128, "MinHash functions.", ge=1, le=4096)
     strong_above: float = setting(0.5, "A STRONG edge's Jaccard similarity is above this.", ge=0, le=1)
     strong_quantile: float | None = setting(0.75, "If set, above this quantile instead.", ge=0, le=1)
@@ -36,6 +36,7 @@ class EmbedSettings(Section):
 @dataclass(frozen=True)
 class SemanticSettings(Section):
     candidates: int = setting(6, "Nearest neighbours that FAISS proposes for each node (K).", ge=1)
+    exact_up_to: int = setting(30_000, "Above this many nodes, neighbours come from an approximate index.", ge=100)
     keep: int = setting(4, "Candidates kept as semantic edges (K′).", ge=1)
     model: str = setting("distilbert/distilgpt2", "The causal language model behind AMI.")
     tokens: int = setting(32, "Tokens of each text that AMI reads.", ge=1)

@@ -29,8 +29,11 @@ def find_compute(device: str = "auto", precision: str = "auto", threads: int | N
         device = "cuda" if has_cuda() else "cpu"
     tuned, on_cpu = precision == "auto", device == "cpu"
     bf16 = cpu_has("AVX512BF16") if on_cpu else device.startswith("cuda")
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return Compute(device, bf16=tuned and bf16, int8=tuned and on_cpu, threads=threads or cores or 1)
+    return Compute(device, bf16=tuned and bf16, int8=tuned and on_cpu, threads=threads or cores())
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def cpu_has(feature: str) -> bool:

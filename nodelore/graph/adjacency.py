@@ -35,6 +35,10 @@ class Graph:
     def degree(self) -> np.ndarray:
         return np.diff(self.undirected.indptr)
 
+    def among(self, rows: np.ndarray) -> "Graph":
+        """The edges among those rows, which are numbered in the order given."""
+        return Graph(len(rows), *self.outgoing[rows][:, rows].sorted_indices().nonzero())
+
     def __or__(self, other: "Graph") -> "Graph":
         return Graph(self.size, *self.outgoing.maximum(other.outgoing).nonzero())
 

@@ -3,8 +3,10 @@
 import numpy as np
 from scipy import sparse
 
+from nodelore.graph.parallel import in_threads, slices
+
 EMPTY = np.iinfo(np.uint32).max
-CHUNK = 1 << 16
+NODES, PAIRS = 1 << 12, 1 << 11  # taken at once, so that they stay in the CPU's cache
 
 
 def hash_family(hashes: int, seed: int) -> np.ndarray:
@@ -16,19 +18,25 @@ def hash_family(hashes: int, seed: int) -> np.ndarray:
 
 def signatures(adjacency: sparse.csr_array, keys: np.ndarray, family: np.ndarray) -> np.ndarray:
     """For each node, each hash's least value over its neighbours: [N, R]. Keys are well mixed already."""
-    linked = np.diff(adjacency.indptr) > 0
-    members, starts = keys.astype(np.uint32)[adjacency.indices], adjacency.indptr[:-1][linked]
-    least = np.full((family.shape[1], len(linked)), EMPTY, np.uint32)
-    for row, multiplier, offset in zip(least, *family, strict=True):
-        row[linked] = np.minimum.reduceat(members * multiplier + offset, starts)
-    return np.ascontiguousarray(least.T)
+    least, keys = np.full((adjacency.shape[0], family.shape[1]), EMPTY, np.uint32), keys.astype(np.uint32)
+
+    def fill(rows: slice) -> None:
+        bounds = adjacency.indptr[rows.start : rows.stop + 1]
+        members, linked = keys[adjacency.indices[bounds[0] : bounds[-1]]], np.diff(bounds) > 0
+        starts = bounds[:-1][linked] - bounds[0]
+        minima = [np.minimum.reduceat(members * multiplier + offset, starts) for multiplier, offset in family.T]
+        least[rows][linked] = np.transpose(minima)
+
+    list(in_threads(fill, slices(len(least), NODES)))
+    return least
 
 
 def jaccard(sketches: np.ndarray, source: np.ndarray, target: np.ndarray) -> np.ndarray:
     """The share of equal hashes for each pair; 0 for nodes without neighbours."""
-    shares = np.empty(len(source), np.float32)
-    for start in range(0, len(source), CHUNK):
-        pairs = slice(start, start + CHUNK)
+
+    def shares(pairs: slice) -> np.ndarray:
         ours = sketches[source[pairs]]
-        shares[pairs] = ((ours == sketches[target[pairs]]) & (ours != EMPTY)).mean(axis=1)
-    return shares
+        equal = np.bitwise_count(np.packbits(ours == sketches[target[pairs]], axis=1)).sum(axis=1)
+        return (equal * (ours[:, 0] != EMPTY) / sketches.shape[1]).astype(np.float32)
+
+    return np.concatenate([np.empty(0, np.float32), *in_threads(shares, slices(len(source), PAIRS))])

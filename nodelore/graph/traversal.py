@@ -34,8 +34,9 @@ def random_walks(
 ) -> np.ndarray:
     """One walk from each start: rows [S, 1 + steps]. A node without neighbours stays where it is."""
     degree = np.diff(adjacency.indptr)
-    order = np.lexsort((keys[adjacency.indices], np.repeat(np.arange(len(degree)), degree)))
-    neighbours = np.append(adjacency.indices[order], 0)  # the spare entry is read only for nodes that stay
+    by_key = np.argsort(keys, kind="stable")
+    ranks = np.sort(np.repeat(np.arange(len(degree)) << 32, degree) | np.argsort(by_key)[adjacency.indices])
+    neighbours = np.append(by_key[ranks & 0xFFFFFFFF], 0)  # the spare entry is read only for nodes that stay
     walks = [starts]
     for step in range(steps):
         here = walks[-1]

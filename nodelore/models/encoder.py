@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,6 +16,7 @@ from nodelore.models.pretrained import Tokens
 from nodelore.progress import track
 
 T = TypeVar("T")
+SHARD = 2048  # texts that are encoded between two saves
 
 
 class Encoder:
@@ -55,3 +57,9 @@ class Encoder:
             from nodelore.models.backbone import frozen_states
 
             yield from frozen_states(self.network, sequences, self.compute)
+
+
+@lru_cache(2)
+def frozen_encoder(folder: Path, compute: Compute) -> Encoder:
+    """A published encoder, which a process loads once for all its shards and stages."""
+    return Encoder(folder, compute)

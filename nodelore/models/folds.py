@@ -10,6 +10,7 @@ from scipy.special import softmax
 from torch import nn
 
 from nodelore.configs.methods import BlendSettings, NetworkSettings
+from nodelore.graph.products import half, single
 from nodelore.graph.randomness import mix
 from nodelore.models.blend import calibrate
 from nodelore.models.contract import Context, Labels, View
@@ -28,7 +29,9 @@ OWN, SMOOTHED, NEARBY = 1.0, 8.0, 2.0  # the inputs' scales
 def out_of_fold(view: View, labels: Labels, settings: BlendSettings, context: Context) -> np.ndarray:
     """Calibrated probabilities [N, classes], each from a model that saw no label of the node's fold."""
     weights, links = fit_content(view), convolution(view)
-    smooth = np.hstack([smoothed(view, links, block).astype(np.float16) for block in columns(view, weights)])
+    smooth, done = np.empty((view.size, len(weights["centre"])), np.float16), 0
+    for block in columns(view, weights):
+        smooth[:, done : (done := done + block.shape[1])] = half(smoothed(view, links, block))
     folds = mix(view.features["keys"], "folds", context.seed) % settings.folds
 
     def logits_of(held: np.ndarray) -> np.ndarray:
@@ -39,7 +42,7 @@ def out_of_fold(view: View, labels: Labels, settings: BlendSettings, context: Co
         def inputs(rows: np.ndarray) -> np.ndarray:
             parts = (
                 OWN * content(view, weights, rows),
-                SMOOTHED * smooth[rows].astype(np.float32),
+                SMOOTHED * single(smooth[rows]),
                 NEARBY * nearby[rows],
             )
             return np.hstack(parts, dtype=np.float32)

@@ -44,6 +44,14 @@ def fetch_model(name: str, revision: str | None = None) -> Path:
     raise StageError(f"The model {name} lacks tokenizer.json or safetensors weights. Choose one that has both.")
 
 
+def fetch_same(name: str, revision: str) -> Path:
+    """The model's folder, if this machine has the revision that a stage's key names."""
+    folder = fetch_model(name)
+    if not Path(name).is_dir() and folder.name != revision:
+        raise StageError(f"The machines have different revisions of {name}. Run `hf download {name}` on each.")
+    return folder
+
+
 def revision_of(name: str) -> str | None:
     """A hub model's commit, a folder's content hash, or None for a model that is not downloaded yet."""
     folder = local_folder(name)

@@ -5,6 +5,7 @@ import threading
 import uuid
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 import polars as pl
 
@@ -13,10 +14,23 @@ from nodelore.progress import track
 from nodelore.storage.formats import decode, digest, encode
 from nodelore.storage.store import Store
 
+Spread = Callable[
+    [Callable[[Any], Any], Iterable[Any]], Iterable[Any]
+]  # like `map`, perhaps on other cores or machines
+
 
 def item_key(*texts: str) -> bytes:
     """A key for an item that these texts define."""
     return hashlib.blake2b(b"\xff".join(text.encode() for text in texts), digest_size=16).digest()
+
+
+def sealed(stem: str, content: bytes, ending: str) -> str:
+    """A file name that holds the content's hash, for a file that no manifest lists."""
+    return f"{stem}-{digest(content)[:16]}{ending}"
+
+
+def is_whole(path: str, content: bytes) -> bool:
+    return f"-{digest(content)[:16]}." in path
 
 
 class ItemCache:
@@ -24,6 +38,7 @@ class ItemCache:
 
     def __init__(self, store: Store, kind: str, namespace: str) -> None:
         self.store, self.folder = store, f"items/{kind}/{namespace}"
+        store.claim(self.folder)
 
     def get(self, keys: Iterable[bytes]) -> dict[bytes, bytes]:
         """The values of those keys that are stored."""
@@ -42,31 +57,39 @@ class ItemCache:
                     if isinstance(error.__cause__, FileNotFoundError):
                         continue  # another run's journal merged it into a shard that the next listing has
                     raise
-                if path.endswith(f"-{digest(content)[:16]}.parquet"):  # otherwise cut short or damaged
+                if is_whole(path, content):
                     yield from decode(path, content).iter_rows()
 
     def put(self, items: Mapping[bytes, bytes]) -> str:
         """Store one shard, and give its path."""
         table = pl.DataFrame([list(items), list(items.values())], {"key": pl.Binary, "value": pl.Binary}, orient="col")
         content = encode(".parquet", table)
-        return self.store.write(f"{self.folder}/{uuid.uuid4().hex[:12]}-{digest(content)[:16]}.parquet", content).path
+        return self.store.write(sealed(f"{self.folder}/{uuid.uuid4().hex[:12]}", content, ".parquet"), content).path
 
     def fill(
-        self, keys: Sequence[bytes], compute: Callable[[list[int]], Iterable[bytes]], shard_size: int, description: str
+        self,
+        keys: Sequence[bytes],
+        items: Sequence[Any],
+        compute: Callable[[list[Any]], Iterable[bytes]],
+        shard_size: int,
+        description: str,
+        spread: Spread = map,
     ) -> list[bytes]:
-        """Every key's value, computing the missing ones shard by shard. `compute` is given positions in `keys`.
+        """Every key's value. `compute` is given the `items` of the missing ones, shard by shard.
 
         Shards are cut before stored keys are left out, so a resumed run forms the batches of an undisturbed one.
         """
         found = self.get(keys)
         distinct = list({key: position for position, key in enumerate(keys)}.values())
+        cuts = (distinct[start : start + shard_size] for start in range(0, len(distinct), shard_size))
+        shards = [missing for cut in cuts if (missing := [at for at in cut if keys[at] not in found])]
+        results = spread(compute, ([items[at] for at in shard] for shard in shards))
         with track(description, len(distinct) - len(found)) as advance:
-            for start in range(0, len(distinct), shard_size):
-                if missing := [at for at in distinct[start : start + shard_size] if keys[at] not in found]:
-                    shard = dict(zip((keys[at] for at in missing), compute(missing), strict=True))
-                    self.put(shard)
-                    found.update(shard)
-                    advance(len(missing))
+            for shard, values in zip(shards, results, strict=True):
+                computed = dict(zip((keys[at] for at in shard), values, strict=True))
+                self.put(computed)
+                found.update(computed)
+                advance(len(shard))
         return [found[key] for key in keys]
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from nodelore.errors import InputError, StorageError
+from nodelore.storage.formats import Content
 
 LEDGER = ".nodelore/files.json"  # the files that nodelore wrote here
 MARKER = "summary.json"  # taken away first and put back last: a folder that has it is whole
@@ -25,9 +26,21 @@ WRITES = {
 
 def check_folder(out: Path, command: str) -> None:
     """Before any work, refuse a folder that the command's output could not go to without a loss."""
-    if command != "run" and "model/model.json" in _ledger(out):
+    command = "run" if command == "update" else command
+    if command != "run" and holds_model(out):
         raise InputError(f"{out} holds a trained model, which `{command}` would remove. Choose another with --out.")
     _check_names(out, [*WRITES[command], "config.yaml", MARKER])
+
+
+def last_run(out: Path) -> str | None:
+    """The name of the run whose output the folder holds."""
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        return str(json.loads((out / MARKER).read_bytes())["run"])
+    return None
+
+
+def holds_model(out: Path) -> bool:
+    return "model/model.json" in _ledger(out) and (out / "model/model.json").exists()
 
 
 def is_published(path: Path) -> bool:
@@ -48,7 +61,7 @@ def _check_names(out: Path, names: Iterable[str]) -> None:
             )
 
 
-def publish(out: Path, files: Iterable[tuple[str, bytes]]) -> None:
+def publish(out: Path, files: Iterable[tuple[str, Content]]) -> None:
     """Write everything beside the old output first, then swap by renames, which are undone if one fails."""
     new, old = out / ".nodelore/new", out / ".nodelore/old"
     try:
@@ -91,7 +104,7 @@ def _swap(out: Path, new: Path, old: Path, names: list[str]) -> None:
             (out / folder).rmdir()
 
 
-def _write(folder: Path, name: str, content: bytes) -> str:
+def _write(folder: Path, name: str, content: Content) -> str:
     (folder / name).parent.mkdir(parents=True, exist_ok=True)
     (folder / name).write_bytes(content)
     return name

@@ -11,6 +11,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from nodelore.errors import InputError, NodeloreError, StorageError
+from nodelore.storage.claims import Claims
 from nodelore.storage.store import home
 
 
@@ -26,6 +27,9 @@ class Run:
     ingested: str | None = None  # the key of the artifact made from them
     exported: str | None = None  # the key of the artifact that holds its output
     stages: dict[str, dict[str, Any]] = field(default_factory=dict)
+    attempts: int = 1
+    artifacts: dict[str, str] = field(default_factory=dict)  # each stage's key
+    lineage: dict[str, Any] | None = None  # what it takes over from earlier runs into its output folder
     summary: dict[str, Any] | None = None
     error: str | None = None
     exit_status: int = 0
@@ -63,13 +67,31 @@ class Run:
             "summary": self.summary,
         }
 
-    def forget(self) -> None:
-        for path in (home() / "claims").glob(f"{self.id}.*"):
-            path.unlink(missing_ok=True)
-
     def lock(self) -> FileLock:
         """Held while the run is alive. The system frees it when its process dies."""
-        return FileLock(home() / "claims" / f"{self.id}.lock", blocking=False)
+        return FileLock(claims_folder() / f"{self.id}.lock", blocking=False)
+
+    def is_live(self) -> bool:
+        with suppress(Timeout), self.lock():
+            return False
+        return True
+
+    def claims(self) -> Claims:
+        return Claims(claims_folder() / f"{self.id}.claims")
+
+    def forget(self) -> None:
+        """Remove the traces of a run that never got a record."""
+        for path in claims_folder().glob(f"{self.id}.*"):
+            path.unlink(missing_ok=True)
+
+
+def claims_folder() -> Path:
+    return home() / "claims"
+
+
+def inputs_folder() -> Path:
+    """Where tables that came from Python are kept."""
+    return home() / "inputs"
 
 
 def load_run(name: str) -> Run:
@@ -80,12 +102,8 @@ def load_run(name: str) -> Run:
         run = Run(**json.loads(path.read_bytes()))
     except (ValueError, TypeError) as error:
         raise InputError(f"{path} is damaged. Start the run again: it reuses all finished work.") from error
-    if run.status == "running":
-        try:
-            with run.lock():
-                run.status = "interrupted"
-        except Timeout:
-            pass
+    if run.status == "running" and not run.is_live():
+        run.status = "interrupted"
     return run
 
 
@@ -98,21 +116,35 @@ def list_runs() -> list[Run]:
     return sorted(runs, key=lambda run: run.started)
 
 
+def needed_runs() -> list[Run]:
+    """Those that are running or can be resumed, and the last into each output folder that still exists."""
+    runs = list_runs()
+    latest = _latest(runs)
+    wanted = (run for run in runs if run.status == "running" or not _overtaken(run, latest))
+    return [run for run in wanted if run.status != "completed" or Path(str(run.out)).exists()]
+
+
 def to_resume(name: str | None) -> Run:
     """The named run, or the last unfinished one. Never one that would replace a later run's output."""
     runs = list_runs()
-    latest = {run.out: run for run in runs if run.exported or run.status == "completed"}
-
-    def overtaken(run: Run) -> bool:
-        return run.out in latest and latest[run.out].started > run.started
-
+    latest = _latest(runs)
     if name is None:
-        if unfinished := [run for run in runs if run.status in ("failed", "interrupted") and not overtaken(run)]:
+        unfinished = [run for run in runs if run.status in ("failed", "interrupted") and not _overtaken(run, latest)]
+        if unfinished:
             return unfinished[-1]
         raise InputError("There is no unfinished run to resume. `nodelore runs` lists them all.")
-    if overtaken(run := load_run(name)):
+    if _overtaken(run := load_run(name), latest):
         raise InputError(
             f"The later run {latest[run.out].id} has written to {run.out}, and resuming would replace its output. "
             "Start a new run instead: it reuses all finished work."
         )
     return run
+
+
+def _latest(runs: list[Run]) -> dict[str | None, Run]:
+    """The last run that wrote to each output folder."""
+    return {run.out: run for run in runs if run.exported or run.status == "completed"}
+
+
+def _overtaken(run: Run, latest: dict[str | None, Run]) -> bool:
+    return run.out in latest and latest[run.out].started > run.started

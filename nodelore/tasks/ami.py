@@ -1,6 +1,7 @@
 """The `semantic/ami` stage: mutual information from a causal language model, for as many pairs as the cap allows."""
 
-from functools import cache
+from functools import lru_cache, partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from nodelore.configs.fields import keyed_values
 from nodelore.graph.randomness import mix
 from nodelore.models.pretrained import CHARACTERS_PER_TOKEN
 from nodelore.storage.formats import key_of
-from nodelore.storage.hub import fetch_model, revision_of
+from nodelore.storage.hub import fetch_same, revision_of
 from nodelore.storage.items import ItemCache, item_key
 from nodelore.tasks.stage import Output, Work
 from nodelore.tasks.views import load_view
@@ -36,17 +37,11 @@ def run(work: Work, model: str, tokens: int, pairs_per_node: float | None, compu
 
     wanted = [(texts[source[at]], texts[target[at]]) for at in chosen] + [("", texts[target[at]]) for at in chosen]
 
-    @cache
-    def language_model() -> Any:
-        from nodelore.models.ami import LanguageModel
-
-        return LanguageModel(fetch_model(model), compute, tokens)
-
-    def compute_shard(positions: list[int]) -> list[bytes]:
-        return [loss.tobytes() for loss in language_model().losses([wanted[at] for at in positions])]
-
-    items = ItemCache(work.store, "perplexities", key_of(revision_of(model), tokens, keyed_values(compute)))
-    losses = items.fill([item_key(*pair) for pair in wanted], compute_shard, SHARD, "mutual information")
+    revision = str(revision_of(model))
+    items = ItemCache(work.store, "perplexities", key_of(revision, tokens, keyed_values(compute)))
+    keys, score = [item_key(*pair) for pair in wanted], partial(_losses, model, revision, compute, tokens)
+    losses = items.fill(keys, wanted, score, SHARD, "mutual information", work.spread)
+    _language_model.cache_clear()  # a cluster's workers keep theirs
     conditional, alone = np.frombuffer(b"".join(losses), np.float32).reshape(2, -1)
     ami = np.full(len(pairs), np.nan, np.float32)
     ami[chosen] = alone - conditional
@@ -64,3 +59,14 @@ def choose(
     sample = np.argsort(draws)[: cap if cap == len(source) else int(cap * SAMPLE_SHARE)]
     needy = np.lexsort((draws, mix(keys, seed, "needy")[source], degree[source]))
     return sample, needy[~np.isin(needy, sample)][: cap - len(sample)]
+
+
+def _losses(model: str, revision: str, compute: Compute, tokens: int, pairs: list[tuple[str, str]]) -> list[bytes]:
+    return [loss.tobytes() for loss in _language_model(fetch_same(model, revision), compute, tokens).losses(pairs)]
+
+
+@lru_cache(1)
+def _language_model(folder: Path, compute: Compute, tokens: int) -> Any:
+    from nodelore.models.ami import LanguageModel
+
+    return LanguageModel(folder, compute, tokens)

@@ -1,22 +1,42 @@
 """The `semantic/candidates` stage: every given edge and each node's nearest texts, with their cosines."""
 
+from functools import partial
+
 import numpy as np
 import polars as pl
 
 from nodelore.graph.adjacency import Graph
+from nodelore.graph.parallel import in_threads, slices
+from nodelore.graph.products import single
+from nodelore.graph.randomness import mix
+from nodelore.models.contract import Arrays
 from nodelore.tasks.stage import Output, Work
 from nodelore.tasks.views import edge_table, load_view
-from nodelore.text.neighbours import nearest
+from nodelore.text.neighbours import AT, Index, nearest
 
-CHUNK = 1 << 14
+SHARD, PAIRS = 1 << 13, 1 << 10
 
 
-def run(work: Work, count: int) -> Output:
-    view = load_view(work)
+def run(work: Work, count: int, exact_up_to: int) -> Output:
+    view, files, facts = load_view(work), {}, {}
     vectors = view.features["vectors"]
-    cosines, rows = nearest(vectors, vectors, count + 1)
-    cosines[rows == np.arange(view.size)[:, None]] = 0
-    return Output({"pairs.parquet": pair_table(view.graphs["given"], *proposals(cosines, rows, count), vectors)})
+    search = partial(nearest, corpus=vectors)
+    if view.size > exact_up_to:
+        index = Index(vectors, np.argsort(mix(view.features["keys"], "index")), work.get("carried/index.safetensors"))
+        search, files["index.safetensors"] = index.search, index.state  # type: ignore[assignment]
+        facts["approximation"] = (
+            f"an index that reads {index.state['probes']} of {len(index.state['centres']):,} cells, "
+            f"with a recall@{AT} of {index.state['recall']:.3f} on a sample"
+        )
+
+    def neighbours(shard: slice) -> Arrays:
+        cosines, rows = search(vectors[shard], k=count + 1)
+        cosines[rows == np.arange(shard.start, shard.stop)[:, None]] = 0
+        source, target = proposals(cosines, rows, count)
+        return {"pairs": np.stack([shard.start + source, target])}
+
+    near = np.hstack([found["pairs"] for found in work.checkpoints.shards(neighbours, slices(view.size, SHARD))])
+    return Output(files | {"pairs.parquet": pair_table(view.graphs["given"], near[0], near[1], vectors)}, facts)
 
 
 def proposals(cosines: np.ndarray, rows: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -27,14 +47,13 @@ def proposals(cosines: np.ndarray, rows: np.ndarray, count: int) -> tuple[np.nda
 
 
 def pair_table(given: Graph, source: np.ndarray, target: np.ndarray, vectors: np.ndarray) -> pl.DataFrame:
-    pairs = (
-        edge_table(given.source, given.target, given=np.ones(len(given.source), bool))
-        .join(edge_table(source, target, near=np.ones(len(source), bool)), ["source", "target"], "full", coalesce=True)
-        .fill_null(False)
-        .sort("source", "target")
-    )
-    cosines = np.empty(len(pairs), np.float32)
-    for start in range(0, len(pairs), CHUNK):
-        ends = (vectors[pairs[end][start : start + CHUNK].to_numpy()] for end in ("source", "target"))
-        cosines[start : start + CHUNK] = np.einsum("pd,pd->p", *ends)
-    return pairs.with_columns(cosine=cosines)
+    """The pairs of either kind, in order."""
+    kinds = given.outgoing + 2 * Graph(given.size, source, target).outgoing
+    kinds.sort_indices()
+    source, target = kinds.nonzero()
+
+    def cosines(pairs: slice) -> np.ndarray:
+        return np.vecdot(single(vectors[source[pairs]]), single(vectors[target[pairs]]))
+
+    cosine = np.concatenate([np.empty(0, np.float32), *in_threads(cosines, slices(len(source), PAIRS))])
+    return edge_table(source, target, given=kinds.data != 2, near=kinds.data > 1, cosine=cosine)

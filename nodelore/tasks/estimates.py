@@ -15,6 +15,7 @@ from nodelore.storage.items import item_key
 from nodelore.tasks import explain
 from nodelore.tasks.embed import vector_cache
 from nodelore.tasks.execution import Execution
+from nodelore.tasks.space import Sizes
 from nodelore.tasks.stage import Stage
 
 CHARACTERS_PER_TOKEN = 4.6
@@ -38,7 +39,7 @@ PLAIN = {
 class Estimator:
     def __init__(self, execution: Execution, settings: Settings, compute: Compute) -> None:
         self.execution, self.settings, self.compute = execution, settings, compute
-        self.trained = execution.history["split"].facts["train"] if "split" in execution.history else 0
+        self.split = execution.history["split"].facts if "split" in execution.history else {}
 
     def startup(self) -> float:
         return STARTUP * self._pace
@@ -52,7 +53,7 @@ class Estimator:
             1 + getattr(section, "trials", 0) * (not stage.name.endswith("/refit"))
         )
         if stage.name == "semantic/candidates":
-            plain += 6e-9 * nodes**2
+            plain += 6e-9 * nodes**2 if nodes <= self.settings.semantic.exact_up_to else 8e-5 * nodes
         if stage.name == "embed":
             plain += 0.5 + 3e-7 * self._lengths.sum()
         if stage.models:
@@ -63,6 +64,12 @@ class Estimator:
                 read / self._rate("float" if causal else "read") + learned / self._rate("learn")
             )
         return float(self._pace * plain)
+
+    def sizes(self, stage: Stage) -> Sizes:
+        history, nodes = self.execution.history, len(self._texts)
+        edges, classes = history[self.execution.source("graph")].facts["edges"], self.split.get("classes", 0)
+        weights = 12 * MINILM * self._size(stage.models[0], None) if stage.models else 0
+        return Sizes(nodes, edges, nodes * classes, self._lengths.sum(), weights)
 
     @cached_property
     def explaining(self) -> dict[str, Any]:
@@ -78,7 +85,7 @@ class Estimator:
         def tuned(total: float, share: float) -> tuple[float, float]:
             return total, min(capped(section.tokens_per_node, nodes), section.epochs * total * share)
 
-        share = self.trained / nodes
+        share = self.split.get("train", 0) / nodes
         match stage.name:
             case "embed":
                 return own(section.tokens, self._new), 0

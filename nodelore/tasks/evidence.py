@@ -44,7 +44,7 @@ def evidence(scorer: Scorer, out: Path, node: str) -> dict[str, Any]:
         """With the node put back as a new one."""
         after, before = (1 + side[side != without] for side in (outgoing, incoming))
         source, target = np.append(np.zeros_like(after), before), np.append(after, np.zeros_like(before))
-        values = scorer.classify(scorer.annotate(node_keys([node]), [text], source, target, itself=row).view)
+        values = scorer.classify(scorer.annotate(node_keys([node]), [text], source, target, hidden=row).view)
         assert values is not None
         return float(np.log(values[0, column] + 1e-12) - np.log(np.delete(values[0], column).sum() + 1e-12))
 

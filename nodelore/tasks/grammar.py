@@ -1,6 +1,7 @@
 """The `grammar` stage: node roles, edge strength and annotated walks (G²rammar §4.1 and eq. 4)."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -8,14 +9,17 @@ import polars as pl
 from nodelore.configs.annotations import GrammarSettings
 from nodelore.graph import minhash
 from nodelore.graph.adjacency import Graph, row_means
-from nodelore.graph.centrality import betweenness
+from nodelore.graph.centrality import betweenness, pivot_count
+from nodelore.graph.parallel import in_threads
 from nodelore.graph.roles import PATTERNS, ROLES, assign_roles, walk_patterns
 from nodelore.graph.traversal import random_walks
 from nodelore.models.contract import Arrays, View
+from nodelore.storage.items import Spread
 from nodelore.tasks.stage import Output, Work
 from nodelore.tasks.views import edge_table, load_view
 
 STRENGTHS = ("WEAK", "STRONG")
+THRESHOLDS = ("hub_above", "bridge_above", "strong_above")
 
 
 @dataclass(frozen=True)
@@ -32,21 +36,23 @@ class Grammar:
 
 def run(work: Work, settings: GrammarSettings, seed: int) -> Output:
     view = load_view(work)
-    state = fit(view, settings, seed)
-    grammar = apply(view, state)
+    state = fit(view, settings, seed, partial(work.checkpoints.shards, spread=in_threads))
+    if carried := work.get("carried/state.safetensors"):
+        state |= {name: carried[name] for name in THRESHOLDS}
+    grammar, pivots = apply(view, state), pivot_count(view.graphs["given"], settings.pivots)
     files = {
         "centrality.parquet": grammar.table(),
         "strong.parquet": edge_table(grammar.strong.source, grammar.strong.target),
         "walks.parquet": annotated_walks(view, grammar, settings, seed),
         "state.safetensors": state,
     }
-    return Output(files)
+    return Output(files, {"approximation": f"betweenness from {pivots:,} pivots"} if pivots < view.size else {})
 
 
-def fit(view: View, settings: GrammarSettings, seed: int) -> Arrays:
+def fit(view: View, settings: GrammarSettings, seed: int, spread: Spread = in_threads) -> Arrays:
     """The thresholds, with what each node shows its neighbours, and a rule that estimates a new node's betweenness."""
     graph, family = view.graphs["given"], minhash.hash_family(settings.hashes, seed)
-    between = betweenness(graph, view.features["keys"], settings.pivots, seed)
+    between = betweenness(graph, view.features["keys"], settings.pivots, seed, spread)
     overlap = minhash.jaccard(sketches(view, family), graph.source, graph.target)
     strong_above = settings.strong_above
     if settings.strong_quantile is not None and len(overlap):
@@ -79,6 +85,8 @@ def apply(view: View, state: Arrays) -> Grammar:
 
 def sketches(view: View, family: np.ndarray) -> np.ndarray:
     """MinHash signatures. A known node's takes in its new neighbours."""
+    if view.known is None and "signatures" in view.memory:
+        return view.memory["signatures"]
     own = minhash.signatures(view.graphs["given"].undirected, view.share("keys", view.features["keys"]), family)
     return np.minimum(own, view.share("signatures", own[: view.size]))
 
@@ -90,6 +98,7 @@ def annotated_walks(view: View, grammar: Grammar, settings: GrammarSettings, see
     walks = np.stack(draws, axis=1).reshape(-1, settings.walk_length)
     tags = np.empty((len(walks), 2 * settings.walk_length - 1), np.uint8)
     tags[:, ::2] = grammar.roles[walks]
+    grammar.strong.undirected.sort_indices()  # so that a hub's row is searched by bisection
     strong = grammar.strong.undirected[walks[:, :-1].ravel(), walks[:, 1:].ravel()]
     tags[:, 1::2] = len(ROLES) + strong.reshape(len(walks), -1)
     length = pl.lit(np.where(walks[:, 0] == walks[:, 1], 1, settings.walk_length))  # an isolated node stays put

@@ -25,7 +25,6 @@ def run(work: Work, settings: DataSettings) -> Output:
         "nodes": nodes.height,
         "edges": graph.edges.height,
         "labelled": nodes["label"].count(),
-        "characters": nodes["text"].str.len_chars().cast(pl.Int64).sum(),
         "columns": graph.columns,
         "foreign_script": _mostly_foreign(nodes["text"]),
     }
@@ -41,8 +40,8 @@ def sources(settings: DataSettings) -> str:
 
 
 def _nodes(settings: DataSettings) -> str:
-    if settings.data_dir or settings.coarse:
-        raise InputError("--data-dir and --coarse are for a benchmark. Name one with --dataset, or leave them out.")
+    if settings.data_dir:
+        raise InputError("--data-dir is for a benchmark. Name one with --dataset, or leave it out.")
     if not settings.nodes:
         raise InputError("There is nothing to read. Give a table of nodes, or name a benchmark with --dataset.")
     return settings.nodes

@@ -1,6 +1,7 @@
 """The `links` stage: every node's embedding, and its likeliest missing links."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -12,9 +13,12 @@ from nodelore.graph.links import ranker
 from nodelore.graph.links.candidates import Known, Nodes, candidates, prior
 from nodelore.graph.links.embedding import TEXT_SHARE, embed, principal_axes, project, unit
 from nodelore.graph.links.paths import strongest
-from nodelore.graph.links.search import make_cells, search, similarities
+from nodelore.graph.links.search import make_cells, search, search_itself, similarities
+from nodelore.graph.parallel import in_threads, slices
+from nodelore.graph.products import half, single
 from nodelore.graph.randomness import mix, uniform
 from nodelore.models.contract import Arrays, View
+from nodelore.storage.items import Spread
 from nodelore.tasks.stage import Output, Work
 from nodelore.tasks.views import edge_table, load_view
 
@@ -23,40 +27,44 @@ LEXICAL = 1.3  # the weight of lexical features beside sentence vectors
 SIMILAR = 80  # similar texts that are found for a node
 STORED = 10  # those that other nodes' paths go on to
 CHUNK = 512  # nodes whose candidates are held at once
+SHARD = 8192  # nodes whose texts are
 FOLDS = 20  # each lesson of the ranker holds out one link in this many
 EXAMPLES = 12_000  # nodes with a held-out link that are enough to train on
 
 
 def run(work: Work, settings: LinkSettings, seed: int) -> Output:
-    state, embeddings, links = fit(load_view(work), settings, seed)
+    spread = partial(work.checkpoints.shards, spread=in_threads)
+    state, embeddings, links = fit(load_view(work), settings, seed, spread)
     return Output(
         {"links.parquet": links, "embeddings.safetensors": {"embedding": embeddings}, "state.safetensors": state}
     )
 
 
-def fit(view: View, settings: LinkSettings, seed: int) -> tuple[Arrays, np.ndarray, pl.DataFrame]:
+def fit(view: View, settings: LinkSettings, seed: int, spread: Spread = map) -> tuple[Arrays, np.ndarray, pl.DataFrame]:
     """What `apply` needs, the embeddings in half precision, and the links."""
     # Nodes are taken in the order of their hashes, so that ties and rounding do not follow the order of the rows.
     rows = np.argsort(mix(view.features["keys"], seed, "links")).astype(np.int32)
-    places, given = np.argsort(rows), view.graphs["given"]
-    graph = Graph(view.size, *given.outgoing[rows][:, rows].sorted_indices().nonzero())
-    features = {name: view.features[name][rows] for name in ("keys", "vectors", "lexical")}
-    state, known, table = _fit_in_order(View(view.size, features, {"given": graph}), settings, seed)
+    places, graph, keys = np.argsort(rows), view.graphs["given"].among(rows), view.features["keys"][rows]
+    centre, axes = principal_axes(_content(view, rows[:SAMPLE]))
+    text = _text(view, rows, centre, axes)
+    del view  # its vectors are as large as all that follows
+    state, known, table = _fit_in_order(text, graph, keys, settings, seed, spread)
+    del text
     similar = known.similar[places][:, places]
-    state |= {"cells": state["cells"][places], "density": known.density[places], "popular": rows[known.popular]}
+    state |= {"centre": centre, "axes": axes, "cells": state["cells"][places], "density": known.density[places]}
     state |= {"similar.data": similar.data, "similar.indices": similar.indices.astype(np.int32)}
-    state["similar.indptr"] = similar.indptr.astype(np.int32)
+    state |= {"similar.indptr": similar.indptr.astype(np.int32), "popular": rows[known.popular]}
     table = edge_table(*(rows[table[end].to_numpy()] for end in ("source", "target")), score=table["score"])
-    return state, known.embeddings[places].astype(np.float16), table.sort("source", maintain_order=True)
+    return state, half(known.embeddings)[places], table.sort("source", maintain_order=True)
 
 
-def _fit_in_order(view: View, settings: LinkSettings, seed: int) -> tuple[Arrays, Known, pl.DataFrame]:
-    graph, keys = view.graphs["given"], view.features["keys"]
-    centre, axes = principal_axes(_content(view, slice(SAMPLE)))
-    text = _text(view, centre, axes)
+def _fit_in_order(
+    text: np.ndarray, graph: Graph, keys: np.ndarray, settings: LinkSettings, seed: int, spread: Spread
+) -> tuple[Arrays, Known, pl.DataFrame]:
     centres, cells = make_cells(text)
-    similar, density = similarities(*search(text, text, centres, cells, SIMILAR + 1))
-    stored = strongest(similar, STORED)
+    similar, density = similarities(*search_itself(text, centres, cells, SIMILAR + 1, spread))
+    parts = in_threads(lambda at: strongest(similar[at], STORED), slices(graph.size, SHARD))
+    stored = sparse.vstack(list(parts), format="csr")
 
     def seen_through(graph: Graph) -> tuple[Nodes, Known]:
         embeddings = embed(text, graph.undirected, graph.degree)
@@ -77,8 +85,7 @@ def _fit_in_order(view: View, settings: LinkSettings, seed: int) -> tuple[Arrays
     weights = ranker.train(lessons, prior(), seed)
 
     nodes, known = seen_through(graph)
-    state = {"centre": centre, "axes": axes, "centres": centres, "cells": cells, **weights}
-    return state, known, _suggest(nodes, known, weights, settings)
+    return {"centres": centres, "cells": cells, **weights}, known, _suggest(nodes, known, weights, settings, spread)
 
 
 def apply(
@@ -88,7 +95,11 @@ def apply(
 
     Hand every call the same `graph` object: it keeps its sparse matrices, which cost more to build than a node.
     """
-    given, size, text = view.graphs["given"], view.size, _text(view, state["centre"], state["axes"])
+    given, size, text = (
+        view.graphs["given"],
+        view.size,
+        _text(view, np.arange(view.size), state["centre"], state["axes"]),
+    )
     touched = np.empty(0, int) if view.known is None else view.known
     degree = np.concatenate([given.degree[:size], graph.degree[touched]])
     own = embed(text, given.undirected[:size], degree, embeddings[touched])
@@ -106,17 +117,16 @@ def apply(
     return own.astype(np.float16), _suggest(nodes, known, state, settings)
 
 
-def _content(view: View, rows: slice | np.ndarray) -> np.ndarray:
-    return np.hstack([view.features["vectors"][rows], LEXICAL * unit(view.features["lexical"][rows])], dtype=np.float32)
+def _content(view: View, rows: np.ndarray) -> np.ndarray:
+    vectors, lexical = (single(view.features[name][rows]) for name in ("vectors", "lexical"))
+    return np.hstack([vectors, LEXICAL * unit(lexical)], dtype=np.float32)
 
 
-def _text(view: View, centre: np.ndarray, axes: np.ndarray) -> np.ndarray:
-    chunks = _chunks(max(view.size, 1), SAMPLE)
-    return np.vstack([project(_content(view, at), centre, axes, view.features["keys"][at]) for at in chunks])
-
-
-def _chunks(size: int, step: int) -> list[slice]:
-    return [slice(start, start + step) for start in range(0, size, step)]
+def _text(view: View, rows: np.ndarray, centre: np.ndarray, axes: np.ndarray) -> np.ndarray:
+    text = np.empty((len(rows), axes.shape[1]), np.float32)
+    for at in slices(len(rows), SHARD):
+        text[at] = project(_content(view, rows[at]), centre, axes, view.features["keys"][rows[at]])
+    return text
 
 
 def _part(graph: Graph, kept: np.ndarray) -> Graph:
@@ -132,21 +142,24 @@ def _lessons(
     nodes: Nodes, known: Known, rows: np.ndarray, hidden: Graph, settings: LinkSettings
 ) -> list[ranker.Lesson]:
     """The candidates of the nodes at `rows`, marked where they are `hidden` links."""
-    lessons = []
-    for chunk in (rows[at] for at in _chunks(len(rows), CHUNK)):
+
+    def lesson(chunk: np.ndarray) -> ranker.Lesson:
         ends, features = _candidates(nodes[chunk], known, settings)
         found = hidden.undirected[chunk[:, None], ends].toarray() * (ends >= 0)
-        lessons.append((features, ends >= 0, (found / hidden.degree[chunk, None]).astype(np.float32)))
-    return lessons
+        return features, ends >= 0, (found / hidden.degree[chunk, None]).astype(np.float32)
+
+    return list(in_threads(lesson, [rows[at] for at in slices(len(rows), CHUNK)]))
 
 
-def _suggest(nodes: Nodes, known: Known, weights: Arrays, settings: LinkSettings) -> pl.DataFrame:
-    tables = [edge_table(np.empty(0), np.empty(0), score=np.empty(0, np.float32))]
-    for at in _chunks(len(nodes.rows) if settings.count else 0, CHUNK):
+def _suggest(nodes: Nodes, known: Known, weights: Arrays, settings: LinkSettings, spread: Spread = map) -> pl.DataFrame:
+    def best(at: slice) -> Arrays:
         ends, features = _candidates(nodes[at], known, settings)
         scores = ranker.probabilities(features, ends >= 0, weights)
-        best = np.argsort(-scores, axis=1, kind="stable")[:, : settings.count]
-        ends, scores = (np.take_along_axis(array, best, axis=1) for array in (ends, scores))
+        order = np.argsort(-scores, axis=1, kind="stable")[:, : settings.count]
+        ends, scores = (np.take_along_axis(array, order, axis=1) for array in (ends, scores))
         real = ends >= 0
-        tables.append(edge_table(at.start + real.nonzero()[0], ends[real], score=scores[real]))
-    return pl.concat(tables)
+        return {"source": at.start + real.nonzero()[0], "target": ends[real], "score": scores[real]}
+
+    found = spread(best, slices(len(nodes.rows) if settings.count else 0, CHUNK))
+    none = edge_table(np.empty(0), np.empty(0), score=np.empty(0, np.float32))
+    return pl.concat([none, *(edge_table(**part) for part in found)])

@@ -1,5 +1,6 @@
-"""Measuring a stage's peak memory."""
+"""A stage's memory."""
 
+import ctypes
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -30,3 +31,9 @@ def peak_memory() -> Iterator[Callable[[], float]]:
         yield sample
     finally:
         done.set()
+
+
+def release_memory() -> None:
+    """Give freed memory back to the system. glibc keeps it otherwise, and the next stage's arrays come on top."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform == "linux" else None:
+        trim(0)

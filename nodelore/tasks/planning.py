@@ -1,14 +1,14 @@
 """Looking ahead: which stages are still to do, and which of them a time limit leaves room for."""
 
 from collections import defaultdict
-from copy import copy
 from functools import cached_property
 from typing import Any
 
 from nodelore.configs.compute import Compute
 from nodelore.configs.settings import Settings
 from nodelore.tasks.estimates import Estimator
-from nodelore.tasks.execution import Execution, Outcome
+from nodelore.tasks.execution import Execution
+from nodelore.tasks.space import footprint
 from nodelore.tasks.stage import Stage
 
 MARGIN = 1.2  # on estimates, under a time limit
@@ -33,22 +33,10 @@ class Planner:
 
     def ahead(self) -> list[tuple[Stage, str, float]]:
         """Each stage not yet settled, with its status (cached, skipped or to do) and its estimated seconds."""
-        trial, rows = copy(self.execution), []
-        pending: set[str] = set()
-        trial.outcomes = dict(self.execution.outcomes)
-        for stage in (stage for stage in self.stages if stage.name not in self.execution.outcomes):
-            waiting = [place for place in stage.places if trial.source(place) in pending]
-            possible = all(place in waiting or trial.ref(place) for place in stage.inputs.values())
-            outcome: Outcome | None = Outcome("skipped")
-            if stage.enabled and possible and not self.decided.get(stage.extra or ""):
-                outcome = None if waiting or (stage.reads_history and pending) else trial.peek(stage)
-            if outcome:
-                trial.outcomes[stage.name] = outcome
-                rows.append((stage, outcome.status, 0.0))
-            else:
-                pending.add(stage.name)
-                rows.append((stage, "to do", self.estimator.seconds(stage)))
-        return rows
+        stages = self.execution.ahead(self.stages, lambda stage: bool(self.decided.get(stage.extra or "")))
+        return [
+            (stage, status, self.estimator.seconds(stage) if status == "to do" else 0.0) for stage, status, _ in stages
+        ]
 
     def drops(self, stage: Stage, elapsed: float) -> bool:
         """Whether the time limit drops this stage. A group is decided when it is reached, on the time left then."""
@@ -102,7 +90,15 @@ class Planner:
         explaining = any(stage["name"] == "explain" and stage["status"] == "to do" for stage in stages)
         llm = self.estimator.explaining if explaining else {"requests": 0, "cost_usd": None}
         total = round(startup + sum(stage["seconds"] for stage in stages), 1)
-        return {"stages": stages, "seconds": total, "llm": llm, "dropped": dropped}
+        return {"stages": stages, "seconds": total, "llm": llm, "dropped": dropped} | self._space()
+
+    def _space(self) -> dict[str, int]:
+        """The peak memory, and what the store and the output folder will grow by."""
+        needs = [
+            footprint(stage, self.estimator.sizes(stage)) for stage, status, _ in self.ahead() if status == "to do"
+        ]
+        memory, disk = zip((0, 0), *needs, strict=True)
+        return {"memory_bytes": int(max(memory)), "disk_bytes": int(sum(disk))}
 
     def _rank(self, group: str) -> int:
         return LAST_RESORTS.index(group) if group in LAST_RESORTS else -1 - (group == STURDIEST)

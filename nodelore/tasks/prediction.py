@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import ArrayLike
 
 from nodelore.configs.compute import find_compute
 from nodelore.configs.explain import CALLERS_OWN
@@ -76,13 +77,13 @@ class Scorer:
 
     @_callers_environment()
     def annotate(
-        self, keys: np.ndarray, texts: list[str], source: np.ndarray, target: np.ndarray, itself: int = -1
+        self, keys: np.ndarray, texts: list[str], source: np.ndarray, target: np.ndarray, hidden: ArrayLike = ()
     ) -> Annotated:
-        """In the edges, new node i is i and known row r is len(texts) + r. Row `itself` is no one's neighbour."""
+        """In the edges, new node i is i and known row r is len(texts) + r. `hidden` rows are no one's neighbours."""
         size, count = len(texts), self.settings.semantic.candidates
         features, explanations = self._features(texts)
         cosines, rows = nearest(features["vectors"], self.vectors, count + 1)
-        asking, near = candidates.proposals(np.where(rows == itself, 0, cosines), rows, count)
+        asking, near = candidates.proposals(np.where(np.isin(rows, hidden), 0, cosines), rows, count)
         ends = np.concatenate([source, target, size + near])
         known = np.unique(ends[ends >= size]) - size
 

@@ -29,7 +29,7 @@ def run(work: Work, keep: int, alpha: float) -> Output:
     grammar = work["grammar"]
     view, pairs = replace(load_view(work), memory=grammar), work["pairs"]
     pairs = pairs.hstack(work["ami"]) if "ami" in work else pairs
-    state = fit(view, pairs, keep, alpha, grammar)
+    state = work.get("carried/state.safetensors") or fit(view, pairs, keep, alpha, grammar)
     found = apply(view, pairs, state, structural.apply(view, grammar), grammar)
     files = {
         "relations.parquet": found.relations,

@@ -2,8 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
+from nodelore.storage.checkpoints import StoredCheckpoints
+from nodelore.storage.items import Spread
 from nodelore.storage.store import Artifact, Ref, Store
 
 
@@ -40,6 +43,11 @@ class Work:
     refs: Mapping[str, Ref]
     history: Mapping[str, Artifact] = field(default_factory=dict)
     usage: dict[str, Any] = field(default_factory=dict)  # what this attempt spent: kept even if the stage fails
+    spread: Spread = map  # for the shards of a stage that `spreads`
+
+    @cached_property
+    def checkpoints(self) -> StoredCheckpoints:
+        return StoredCheckpoints(self.store, self.key)
 
     def __getitem__(self, name: str) -> Any:
         """An input: a polars table, a dict of arrays or a JSON document."""

@@ -10,7 +10,8 @@ def run(work: Work, count: int, seed: int) -> Output:
     nodes = work["nodes"]
     graph = as_graph(work["edges"], len(nodes))
     rows = bfs_rows(graph, node_keys(nodes["id"]), count, seed)
-    edges = edge_table(*graph.outgoing[rows][:, rows].sorted_indices().nonzero())
+    cut = graph.among(rows)
+    edges = edge_table(cut.source, cut.target)
     files = {f"{name}.parquet": work[name][rows] for name in ("nodes", "texts", "labels")}
     facts = {
         "nodes": len(rows),

@@ -9,6 +9,10 @@ from nodelore.storage.store import Artifact
 
 def findings(history: Mapping[str, Artifact]) -> dict[str, Any]:
     """The part of summary.json that follows from the artifacts. Each stage shows what it took when it was computed."""
+    # After `update`, the model's figures are those of the run that trained it.
+    learning = ("trained/split", "trained/train/", "trained/evaluate")
+    trained = {name.removeprefix("trained/"): done for name, done in history.items() if name.startswith(learning)}
+    history = {name: done for name, done in history.items() if not name.startswith("trained/")} | trained
     facts = {name: artifact.facts for name, artifact in history.items()}
     graph, scores, blend = facts.get("subgraph", facts["ingest"]), facts.get("evaluate", {}), facts.get("train/blend")
     stages = [{"name": name, "status": "computed", "seconds": round(done.seconds, 2)} for name, done in history.items()]
@@ -34,5 +38,11 @@ def findings(history: Mapping[str, Artifact]) -> dict[str, Any]:
         "val_accuracy": blend["val_accuracy"]["blend"] if blend else None,
         "leaderboard": sorted(leaderboard, key=lambda row: (-(row["val_accuracy"] or 0), -row["weight"])),
         "ami_share": facts.get("semantic/ami", {}).get("share", 0.0),
+        "approximations": {name: text for name, own in facts.items() if (text := _approximation(own))},
         "notes": [note for done in history.values() for note in done.notes],
     }
+
+
+def _approximation(facts: Mapping[str, Any]) -> str:
+    """How a stage spared itself work on a graph of this size."""
+    return facts.get("approximation") or ", ".join(facts.get("caps", ()))

@@ -3,6 +3,8 @@
 import numpy as np
 import polars as pl
 
+from nodelore.graph.products import single
+
 
 def prediction_table(known: pl.DataFrame, probabilities: np.ndarray | None, classes: pl.Series | None) -> pl.DataFrame:
     """`known` has id, label and split."""
@@ -21,7 +23,7 @@ def probability_table(ids: pl.Series, probabilities: np.ndarray, classes: pl.Ser
 
 
 def embedding_table(ids: pl.Series, vectors: np.ndarray) -> pl.DataFrame:
-    return pl.DataFrame({"id": ids, "embedding": pl.Series(vectors.astype(np.float32)).arr.to_list()})
+    return pl.DataFrame({"id": ids, "embedding": pl.Series(single(vectors)).arr.to_list()})
 
 
 def with_ids(edges: pl.DataFrame, sources: pl.Series, targets: pl.Series) -> pl.DataFrame:

@@ -11,7 +11,7 @@ from filelock import Timeout
 
 from nodelore.configs.loader import load_settings
 from nodelore.configs.settings import Settings
-from nodelore.errors import InputError
+from nodelore.errors import InputError, StorageError
 from nodelore.storage.output_folder import check_folder
 from nodelore.storage.runs import Run
 from nodelore.storage.store import home
@@ -36,6 +36,7 @@ def reopen(run: Run, changes: Mapping[str, Any]) -> Run:
         raise InputError("A resumed run keeps its data and preset. Start a new run: it reuses all finished work.")
     run.settings = asdict(load_settings(None, run.settings | dict(changes)))
     run.started, run.status, run.stages, run.summary, run.error = time.time(), "running", {}, None, None
+    run.attempts += 1
     return run
 
 
@@ -44,9 +45,11 @@ def holding(run: Run) -> Iterator[Job | Comparison]:
     """Check the input, and save the record, which counts as running until the block or its process ends."""
     check_folder(Path(str(run.out)), run.command)
     try:
-        held = run.lock().acquire()
+        held = run.lock().acquire(timeout=1, blocking=True)  # those who ask whether it is live hold it for a moment
     except Timeout:
         raise InputError(f"Run {run.id} is still going on in another process.") from None
+    except OSError as error:
+        raise StorageError(f"{home()} cannot be written: {error.strerror}. Free some space there.") from error
     try:
         with held:
             work = undertake(run)

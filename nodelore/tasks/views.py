@@ -8,10 +8,12 @@ import polars as pl
 from scipy import sparse
 
 from nodelore.graph.adjacency import Graph
+from nodelore.graph.products import half, single
 from nodelore.graph.randomness import node_keys
 from nodelore.models.contract import GRAPHS, Arrays, Labels, View
 from nodelore.tasks.stage import Work
 
+WIDENED_UP_TO = 1 << 23  # numbers
 # Where each feature and graph of a View comes from. `graph` is `subgraph` if that runs, else `ingest`.
 SOURCES = {
     "keys": "graph:nodes.parquet",
@@ -29,8 +31,11 @@ SOURCES = {
 }
 
 
-def load_view(work: Work) -> View:
-    """The whole graph, with whichever of SOURCES the stage declared, and the outputs of an `earlier` step."""
+def load_view(work: Work, widen: bool = False) -> View:
+    """The whole graph, with whichever of SOURCES the stage declared, and the outputs of an `earlier` step.
+
+    Large vectors stay in half precision, mapped from their files, unless `widen` is set.
+    """
     features: dict[str, Any] = {"keys": node_keys(work["keys"]["id"])}
     if "text" in work:
         features["text"] = work["text"]["text"].to_list()
@@ -41,7 +46,8 @@ def load_view(work: Work) -> View:
         features["words"] = sparse.csr_array((parts["data"], parts["indices"], parts["indptr"]), tuple(parts["shape"]))
     for name in ("vectors", "lexical", "explained", "roles"):
         if name in work:
-            features[name] = work[name]["values"].astype(np.float32)
+            values = work[name]["values"]
+            features[name] = single(values) if widen or values.size <= WIDENED_UP_TO else values
     features |= work.get("earlier/outputs") or {}
     size = len(features["keys"])
     return View(size, features, {name: as_graph(work[name], size) for name in GRAPHS if name in work})
@@ -74,7 +80,7 @@ def edge_table(source: np.ndarray, target: np.ndarray, **columns: Any) -> pl.Dat
 
 def halved(arrays: Mapping[str, np.ndarray]) -> Arrays:
     """Per-node arrays for storing: floats in half precision."""
-    return {name: array.astype(np.float16) if array.dtype.kind == "f" else array for name, array in arrays.items()}
+    return {name: half(array) if array.dtype.kind == "f" else array for name, array in arrays.items()}
 
 
 def probabilities_of(work: Work, prefix: str) -> Arrays:

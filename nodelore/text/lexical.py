@@ -3,6 +3,7 @@
 import re
 from array import array
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -12,10 +13,13 @@ import polars as pl
 from scipy import sparse
 
 from nodelore.configs.methods import LexicalSettings
+from nodelore.graph.parallel import slices
+from nodelore.graph.products import product, single
 
 CHARACTERS = 20_000  # read of each text
 SAMPLE = 100_000  # texts that the vocabulary and basis are fitted on
 COMMON = 16_384  # the commonest terms, which LSA reads
+CHUNK = 1 << 14
 OPENING = 12  # tokens that count as a text's title or name
 
 UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"  # Thai, Lao, kana and Han
@@ -50,11 +54,15 @@ def fit(texts: list[str], settings: LexicalSettings, seed: int) -> Lexicon:
     return Lexicon(vocabulary, _singular_vectors(words[:, :COMMON], settings.components, random).astype(np.float16))
 
 
-def apply(lexicon: Lexicon, texts: list[str]) -> tuple[sparse.csr_array, np.ndarray]:
+def apply(lexicon: Lexicon, texts: list[str], precision: Callable = single) -> tuple[sparse.csr_array, np.ndarray]:
     """Unit TF-IDF rows [N, terms], and their projections [N, components]."""
     words = _weigh(lexicon, texts)
     used = np.unique(words.indices[words.indices < len(lexicon.basis)])
-    return words, words[:, used] @ lexicon.basis[used].astype(np.float32)
+    common, basis = words[:, used], lexicon.basis[used].astype(np.float32)
+    components = np.empty((len(texts), basis.shape[1]), precision(basis[:0]).dtype)
+    for rows in slices(len(texts), CHUNK):
+        components[rows] = precision(product(common[rows], basis))
+    return words, components
 
 
 def terms(text: str) -> list[str]:
@@ -82,9 +90,10 @@ def _weigh(lexicon: Lexicon, texts: list[str]) -> sparse.csr_array:
 
 def _singular_vectors(words: sparse.csr_array, count: int, random: np.random.Generator) -> np.ndarray:
     """A basis of about the leading right singular space [terms, <= count], by randomised subspace iteration."""
-    basis = words.T @ random.standard_normal((words.shape[0], min(count, *words.shape)), np.float32)
+    transposed = words.T.tocsr()
+    basis = product(transposed, random.standard_normal((words.shape[0], min(count, *words.shape)), np.float32))
     for _ in range(2):
-        basis = words.T @ (words @ _orthonormal(basis))
+        basis = product(transposed, product(words, _orthonormal(basis)))
     return _orthonormal(basis)
 
 

@@ -2,7 +2,7 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from nodelore.graph.centrality import betweenness
+from nodelore.graph.centrality import _dependencies, betweenness
 from nodelore.graph.roles import PATTERNS, ROLES, assign_roles, walk_patterns
 from tests.samples import as_graph
 
@@ -30,3 +30,18 @@ def test_return_comes_before_explore_before_local():
     roles = np.array([ROLES.index(name) for name in ("REGULAR", "BRIDGE", "HUB", "REGULAR")])
     walks = np.array([[0, 1, 0], [0, 1, 2], [0, 2, 3], [3, 3, 3]])
     assert [PATTERNS[found] for found in walk_patterns(walks, roles)] == ["RETURN", "EXPLORE", "LOCAL", "LOCAL"]
+
+
+@pytest.mark.parametrize("network", [nx.barabasi_albert_graph(80, 2, seed=1), nx.grid_graph([6, 9]), nx.path_graph(70)])
+def test_the_estimate_from_every_pivot_is_exact(network):
+    network = nx.disjoint_union(network, nx.empty_graph(2))
+    links, size = as_graph(network)[0].undirected, len(network)
+    total = sum(_dependencies(links, pivots)["shares"] for pivots in np.array_split(np.arange(size), 3))
+    assert total == pytest.approx(list(nx.betweenness_centrality(network, normalized=False).values()), rel=1e-4)
+
+
+def test_sampled_betweenness_follows_ids_not_rows_and_survives_more_paths_than_a_float_counts():
+    graph, keys = as_graph(nx.convert_node_labels_to_integers(nx.grid_graph([90, 90])))
+    rows, scores = np.random.default_rng(0).permutation(graph.size), betweenness(graph, keys, 32, seed=0)
+    assert np.array_equal(betweenness(graph.among(rows), keys[rows], 32, seed=0), scores[rows])
+    assert scores.reshape(90, 90)[30:60, 30:60].mean() > 3 * scores.reshape(90, 90)[0].mean() > 0

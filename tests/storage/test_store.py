@@ -51,14 +51,14 @@ def test_a_damaged_file_is_never_read_as_data():
 
 def test_a_full_disk_leaves_nothing(monkeypatch):
     store = Store()
-    write = store.fs.pipe_file
+    create = store.fs.open
 
-    def fill_up(path, content):
+    def fill_up(path, mode):
         if path.endswith("about.json"):
             raise OSError(errno.ENOSPC, "No space left on device")
-        write(path, content)
+        return create(path, mode)
 
-    monkeypatch.setattr(store.fs, "pipe_file", fill_up)
+    monkeypatch.setattr(store.fs, "open", fill_up)
     with pytest.raises(StorageError, match="No space left"):
         store.save(Artifact("k", "stage"), FILES)
     assert not [path for path in Path(store.root).rglob("*") if path.is_file()]
@@ -68,13 +68,13 @@ def test_items_are_computed_once_and_a_resumed_fill_forms_the_same_shards():
     texts, asked = list("abcadefg"), []
 
     def fill(dies_after=99):
-        def compute(positions):
+        def compute(shard):
             if len(asked) == dies_after:
                 raise KeyboardInterrupt
-            asked.append("".join(texts[at] for at in positions))
-            return [texts[at].upper().encode() for at in positions]
+            asked.append("".join(shard))
+            return [text.upper().encode() for text in shard]
 
-        return ItemCache(Store(), "kind", "space").fill([item_key(text) for text in texts], compute, 3, "test")
+        return ItemCache(Store(), "kind", "space").fill([item_key(text) for text in texts], texts, compute, 3, "test")
 
     with pytest.raises(KeyboardInterrupt):
         fill(dies_after=1)
@@ -82,3 +82,18 @@ def test_items_are_computed_once_and_a_resumed_fill_forms_the_same_shards():
     texts[1] = "z"
     assert b"".join(fill()) == b"AZCADEFG"
     assert asked == ["abc", "def", "g", "z"]
+
+
+def test_a_large_file_is_mapped_checked_and_safe_from_its_readers(monkeypatch):
+    monkeypatch.setattr("nodelore.storage.store.MAPPED_ABOVE", 0)
+    arrays = {kind: np.arange(6).reshape(2, 3).astype(kind) for kind in ("?", "u1", "i4", "u8", "f2", "f8")}
+    arrays |= {"one": np.array(1.5), "none": np.empty((0, 3))}
+    ref = Store().save(Artifact("k", "stage"), {"state.safetensors": arrays}).files["state.safetensors"]
+    Store().load(ref)["f2"][:] = 9
+    np.testing.assert_equal(loaded := Store().load(ref), arrays)
+    assert all(loaded[name].dtype == array.dtype and not loaded[name].flags.owndata for name, array in arrays.items())
+    del loaded
+    path = Path(Store().root, ref.path)
+    path.write_bytes(path.read_bytes()[:-1] + b"x")
+    with pytest.raises(StorageError, match="damaged"):
+        Store().load(ref)

@@ -29,12 +29,7 @@ def test_the_output_fits_the_store(given, edges):
         check_schema(name, output.files[f"{name}.parquet"])
     assert output.files["nodes.parquet"]["id"].to_list() == list("cab")
     assert output.files["edges.parquet"].rows() == [(0, 1), (2, 0)] * edges
-    assert [json.loads(json.dumps(output.facts))[name] for name in ("nodes", "edges", "labelled", "characters")] == [
-        3,
-        2 * edges,
-        3,
-        11,
-    ]
+    assert [json.loads(json.dumps(output.facts))[name] for name in ("nodes", "edges", "labelled")] == [3, 2 * edges, 3]
 
 
 def test_a_changed_label_changes_only_the_labels(given):

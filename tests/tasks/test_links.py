@@ -9,7 +9,9 @@ from nodelore.graph.randomness import node_keys
 from nodelore.models.contract import View
 from nodelore.storage.formats import decode, encode
 from nodelore.storage.schemas import check_schema
+from nodelore.storage.store import Store
 from nodelore.tasks import links
+from nodelore.tasks.stage import Work
 
 SETTINGS = LinkSettings()
 
@@ -68,7 +70,13 @@ def test_the_stage_reads_stored_inputs_and_writes_its_three_files():
     values = features(3)
     inputs = {name: {"values": values[name].astype(np.float16)} for name in ("vectors", "lexical")}
     inputs |= {"keys": pl.DataFrame({"id": ["a", "b", "c"]}), "given": pl.DataFrame({"source": [0], "target": [1]})}
-    files = {name: decode(name, encode(name, file)) for name, file in links.run(inputs, SETTINGS, 0).files.items()}
+    store, ends = (
+        Store(),
+        {name: ".safetensors" if name in values and name != "keys" else ".parquet" for name in inputs},
+    )
+    refs = {name: store.write(name + ends[name], encode(ends[name], value)) for name, value in inputs.items()}
+    output = links.run(Work(store, "key", refs), SETTINGS, 0)
+    files = {name: decode(name, encode(name, file)) for name, file in output.files.items()}
     assert set(files) == {"links.parquet", "embeddings.safetensors", "state.safetensors"}
     assert suggested(files["links.parquet"]) == both_ways([(0, 2), (1, 2)])
 

@@ -4,11 +4,9 @@ import polars as pl
 import pytest
 
 import nodelore
-from nodelore.errors import StorageError
 from nodelore.models.ami import LanguageModel
 from nodelore.models.encoder import Encoder
 from nodelore.models.frozen import text
-from nodelore.storage.store import Store
 from tests import samples
 from tests.chain import CHEAP, changed, with_status
 
@@ -107,20 +105,6 @@ def test_a_failed_method_leaves_the_others_result_and_is_tried_again(trained, ru
     retried = run(NODES, EDGES, {"train.seed": 5}, methods=CHEAP)
     assert {"train/text", "train/blend"} <= with_status(retried, "computed")
     assert "train/directed" in with_status(retried, "cached")
-
-
-def test_a_storage_error_stops_the_run_and_keeps_the_last_output(trained, run, monkeypatch):
-    before, write = (run(NODES, EDGES).out / "summary.json").read_bytes(), Store.write
-
-    def full(store, path, content):
-        if path.endswith("weights.safetensors"):
-            raise StorageError("No space left on device")
-        return write(store, path, content)
-
-    monkeypatch.setattr(Store, "write", full)
-    result = run(NODES, EDGES, {"train.seed": 5}, methods=CHEAP)
-    assert (result.summary["stages"][-1]["name"], result.summary["status"]) == ("train/text", "failed")
-    assert (result.out / "summary.json").read_bytes() == before
 
 
 def test_a_class_that_only_the_newest_nodes_have_is_unknown_when_measured_and_learned_when_delivered(trained, run):

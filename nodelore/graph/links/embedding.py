@@ -7,6 +7,7 @@ nothing of its known neighbours but their embeddings.
 import numpy as np
 from scipy import sparse
 
+from nodelore.graph.products import product
 from nodelore.graph.randomness import uniform
 
 HALF = 256
@@ -17,8 +18,8 @@ WHITENING = 0.15  # broad topics tell less about a single link than their varian
 FAINT = 0.05
 
 
-def unit(rows: np.ndarray) -> np.ndarray:
-    return rows / np.maximum(np.sqrt(np.einsum("ij,ij->i", rows, rows)), 1e-12)[:, None]
+def unit(rows: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+    return np.divide(rows, np.maximum(np.sqrt(np.einsum("ij,ij->i", rows, rows)), 1e-12)[:, None], out=out)
 
 
 def principal_axes(content: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -46,7 +47,12 @@ def embed(text: np.ndarray, links: sparse.csr_array, degree: np.ndarray, known: 
     weights = (sparse.diags_array(PULL / np.maximum(weights.sum(axis=1), 1e-12)) @ weights).tocsr()
     size, half = text.shape
     base = text if known is None else text + weights[:, size:] @ unit(known[:, half:].astype(np.float32))
-    among, smoothed = weights[:, :size], text
+    among, smoothed = weights if known is None else weights[:, :size], text
     for _ in range(ROUNDS):
-        smoothed = unit(base + among @ smoothed)
-    return unit(np.hstack([TEXT_SHARE**0.5 * text, (1 - TEXT_SHARE) ** 0.5 * smoothed]))
+        smoothed = product(among, smoothed)
+        smoothed += base
+        unit(smoothed, out=smoothed)
+    both = np.empty((size, 2 * half), np.float32)
+    np.multiply(text, TEXT_SHARE**0.5, out=both[:, :half])
+    np.multiply(smoothed, (1 - TEXT_SHARE) ** 0.5, out=both[:, half:])
+    return unit(both, out=both)

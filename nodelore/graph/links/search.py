@@ -4,16 +4,20 @@ It points into the embeddings instead of copying them, so a saved model stays sm
 thousand rows, whatever the graph's size.
 """
 
+from collections.abc import Callable, Iterable
+
 import numpy as np
 from scipy import sparse
 
 from nodelore.graph.links.embedding import unit
+from nodelore.graph.parallel import slices
 
 CELL = 256  # nodes in a cell, on average
 PROBES = 12  # cells that a query reads; a graph with no more than these is searched exactly
 TEMPERATURE = 0.1
 SPARSEST = 0.003  # the least density, so that a text like no other gets no strong ties
-BLOCK = 1 << 22  # cosines held at once
+SHARD = 8192
+BLOCK = 1 << 20  # cosines held at once
 
 
 def make_cells(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -36,11 +40,30 @@ def search(
     cosines, rows = np.full((len(queries), k), -np.inf, np.float32), np.full((len(queries), k), -1, np.int32)
     askers = np.argsort(probed, axis=None, kind="stable") // probed.shape[1]
     visited, counts = np.unique(probed, return_counts=True)
-    for cell, asking in zip(visited, np.split(askers, np.cumsum(counts)), strict=False):
-        members = np.flatnonzero(cells == cell)
-        found, columns = _best(queries[asking], corpus[members].astype(np.float32), k)
-        cosines[asking], kept = _largest(np.hstack([cosines[asking], found]), k)
-        rows[asking] = np.take_along_axis(np.hstack([rows[asking], members[columns]]), kept, axis=1)
+    filed = np.flatnonzero(np.isin(cells, visited))
+    filed = filed[np.argsort(cells[filed], kind="stable")]
+    bounds = np.searchsorted(cells[filed], visited[1:])
+    for members, asking in zip(np.split(filed, bounds), np.split(askers, np.cumsum(counts)), strict=False):
+        vectors = corpus[members].astype(np.float32, copy=False)
+        for block in np.array_split(asking, 1 + len(asking) * len(members) // BLOCK):
+            cosines[block], kept = _largest(np.hstack([cosines[block], queries[block] @ vectors.T]), k)
+            earlier = np.take_along_axis(rows[block], np.minimum(kept, k - 1), axis=1)
+            rows[block] = np.where(kept < k, earlier, members[np.maximum(kept - k, 0)])
+    return cosines, rows
+
+
+def search_itself(
+    corpus: np.ndarray, centres: np.ndarray, cells: np.ndarray, k: int, spread: Callable[..., Iterable]
+) -> tuple[np.ndarray, np.ndarray]:
+    """`search` for every row, in shards of whole cells, whose queries read much the same others."""
+    order, (cosines, rows) = np.argsort(cells, kind="stable"), (np.empty((len(corpus), k), t) for t in ("f4", "i4"))
+
+    def found(shard: np.ndarray) -> dict[str, np.ndarray]:
+        return dict(zip(("cosines", "rows"), search(corpus[shard], corpus, centres, cells, k), strict=True))
+
+    shards = [order[at] for at in slices(len(order), max(SHARD, len(order) // 16 + 1))]
+    for shard, part in zip(shards, spread(found, shards), strict=True):
+        cosines[shard], rows[shard] = part["cosines"], part["rows"]
     return cosines, rows
 
 
@@ -72,5 +95,5 @@ def _best(queries: np.ndarray, corpus: np.ndarray, k: int) -> tuple[np.ndarray, 
 def _largest(values: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
     """Each row's largest values and their columns, in no order."""
     k = min(k, values.shape[1])
-    columns = np.argpartition(values, -k, axis=1)[:, -k:].copy()
+    columns = values.argmax(axis=1, keepdims=True) if k == 1 else np.argpartition(values, -k, axis=1)[:, -k:].copy()
     return np.take_along_axis(values, columns, axis=1), columns

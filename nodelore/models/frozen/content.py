@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from nodelore.graph.parallel import slices
+from nodelore.graph.products import single
 from nodelore.models.contract import Arrays, View
 
 SCALES = {"vectors": 1.0, "lexical": 1.5, "explained": 1.0}  # LSA keeps only a part of a unit row's length
@@ -45,21 +47,28 @@ def columns(view: View, weights: Arrays, width: int = 64) -> Iterator[np.ndarray
     done = 0
     for values, scale in _parts(view):
         for start in range(0, values.shape[1], width):
-            block = values[:, start : start + width] * scale
+            block = single(values[:, start : start + width]) * np.float32(scale)
             yield block - weights["centre"][done : done + block.shape[1]]
             done += block.shape[1]
 
 
 def in_chunks(size: int, compute: Callable[[slice], np.ndarray]) -> np.ndarray:
-    return np.concatenate([compute(rows) for rows in chunks(size)])
+    """The chunks' results, in one array that is filled as they come."""
+    first, *others = chunks(size)
+    head = compute(first)
+    whole = np.empty((size, *head.shape[1:]), head.dtype)
+    whole[first] = head
+    for rows in others:
+        whole[rows] = compute(rows)
+    return whole
 
 
 def chunks(size: int) -> list[slice]:
-    return [slice(start, min(start + CHUNK, size)) for start in range(0, size, CHUNK)]
+    return slices(size, CHUNK)
 
 
 def _joined(view: View, rows: Rows) -> np.ndarray:
-    return np.hstack([values[rows] * scale for values, scale in _parts(view)], dtype=np.float32)
+    return np.hstack([single(values[rows]) * scale for values, scale in _parts(view)], dtype=np.float32)
 
 
 def _parts(view: View) -> list[tuple[np.ndarray, float]]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from nodelore.configs.methods import GraphNetworkSettings
 from nodelore.graph.adjacency import row_means
+from nodelore.graph.products import product
 from nodelore.models.contract import Arrays, Context, Labels, View
 from nodelore.models.frozen.content import content, fit_content, projected
 from nodelore.models.frozen.hops import convolution, smoothed
@@ -29,7 +30,7 @@ def _inputs(view: View, weights: Arrays, classes: int) -> Inputs:
     """[x, mean of x over out-edges, over in-edges, smoothed x, nearby labels, log degrees, roles]."""
     given, narrow = view.graphs["given"], projected(view, weights)
     sides, shown = [given.outgoing[: view.size], given.incoming[: view.size]], view.share("content", narrow)
-    blocks = [*(row_means(side) @ shown for side in sides), smoothed(view, convolution(view), narrow)]
+    blocks = [*(product(row_means(side), shown) for side in sides), smoothed(view, convolution(view), narrow)]
     blocks += nearby_labels(view, weights["labels"], classes)
     blocks += [STRUCTURE * np.log1p(side.sum(axis=1))[:, None] for side in sides]
     if "roles" in view.features:

@@ -10,6 +10,7 @@ from scipy.special import softmax
 from torch import Tensor
 
 from nodelore.configs.methods import GraphNetworkSettings, NetworkSettings
+from nodelore.graph.products import product
 from nodelore.models.contract import Arrays, Context, Labels, View
 from nodelore.models.frozen.content import fit_content, in_chunks, projected
 from nodelore.models.frozen.hops import convolution, sample_neighbours
@@ -21,7 +22,7 @@ FANOUT = 4
 
 def fit(view: View, labels: Labels, settings: GraphNetworkSettings, context: Context) -> Arrays:
     weights, links = fit_content(view, settings.width, context.previous), convolution(view)
-    inputs, totals = links @ projected(view, weights), links.sum(axis=1)[:, None]
+    inputs, totals = product(links, projected(view, weights)), links.sum(axis=1)[:, None]
 
     def build(settings: NetworkSettings) -> Perceptron:
         return Perceptron(inputs.shape[1], labels.classes, settings)
@@ -36,6 +37,6 @@ def fit(view: View, labels: Labels, settings: GraphNetworkSettings, context: Con
 @torch.no_grad()
 def apply(view: View, weights: Arrays, settings: GraphNetworkSettings, context: Context) -> Arrays:
     network, links = load_perceptron(weights, settings, context), convolution(view)
-    inputs = links @ view.share("content", projected(view, weights))
+    inputs = product(links, view.share("content", projected(view, weights)))
     scores = in_chunks(view.size, lambda rows: network(inputs[rows]).cpu().numpy())
-    return {"probabilities": softmax(links @ view.share("scores", scores), axis=1)}
+    return {"probabilities": softmax(product(links, view.share("scores", scores)), axis=1)}

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import sparse
 
+from nodelore.graph.products import product
 from nodelore.models.contract import View
 
 SEMANTIC = 0.3  # a semantic edge's weight, beside a given edge's 1
@@ -31,7 +32,7 @@ def smoothed(view: View, links: sparse.csr_array, values: np.ndarray) -> np.ndar
     """Personalised PageRank, H <- (1 - α) Â H + α X: [size, K] -> [size, K]. Known nodes hold their last H."""
     onward, restart = (1 - RESTART) * links, RESTART * values
     for _ in range(STEPS):
-        values = onward @ view.share("smoothed", values)
+        values = product(onward, view.share("smoothed", values))
         values += restart
     return values
 

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from nodelore.graph.adjacency import row_means
+from nodelore.graph.products import product
 from nodelore.models.contract import View
 
 WIDEST = 128  # more classes than this get random codes instead of one column each
@@ -21,9 +22,9 @@ def nearby_labels(view: View, train: np.ndarray, classes: int) -> list[np.ndarra
     # A hub is linked to everything, so its label says little.
     telling = seen * view.share("telling", np.maximum(given.degree[:size], 1).astype(np.float32) ** -0.5)[:, None]
     out, into, either = given.outgoing[:size], given.incoming[:size], given.undirected[:size]
-    counts = [out @ telling, into @ telling]
+    counts = [product(out, telling), product(into, telling)]
     if "semantic" in view.graphs:
-        counts.append(view.graphs["semantic"].outgoing[:size] @ seen)
+        counts.append(product(view.graphs["semantic"].outgoing[:size], seen))
     paths = {"cociting": (out, into), "cocited": (into, out), "second": (row_means(either), either)}
     counts += [_two_steps(view, name, first, back, seen) for name, (first, back) in paths.items()]
     return [count[:, 1:] / (count[:, :1] + DOUBT) for count in counts]
@@ -31,7 +32,7 @@ def nearby_labels(view: View, train: np.ndarray, classes: int) -> list[np.ndarra
 
 def _two_steps(view: View, name: str, first: sparse.csr_array, back: sparse.csr_array, seen: np.ndarray) -> np.ndarray:
     """(F B - diag(F B)) Y, where B averages over the reverse of F's edges: [size, K]."""
-    counts = first @ view.share(name, row_means(back) @ seen)
+    counts = product(first, view.share(name, product(row_means(back), seen)))
     if view.known is None:  # new nodes have no label to take out
         counts -= (first @ (1 / np.maximum(np.diff(back.indptr), 1)))[:, None] * seen
     return counts

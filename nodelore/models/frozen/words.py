@@ -5,6 +5,7 @@ from scipy import sparse
 from scipy.special import softmax
 
 from nodelore.configs.methods import RidgeSettings
+from nodelore.graph.products import product
 from nodelore.models.contract import Arrays, Context, Labels, View
 from nodelore.models.frozen.ridge import SHARPNESS, one_hot
 
@@ -28,11 +29,12 @@ def apply(view: View, weights: Arrays, settings: RidgeSettings, context: Context
 
 def _conjugate_gradients(x: sparse.csr_array, y: np.ndarray, penalty: float) -> np.ndarray:
     """W = (xᵀ x + penalty I)⁻¹ xᵀ y, for all columns at once: [N, terms], [N, K] -> [terms, K]."""
-    residual = x.T @ y
+    transposed = x.T.tocsr()
+    residual = product(transposed, y)
     matrix, direction = np.zeros_like(residual), residual.copy()
     size = (residual**2).sum(axis=0)
     for _ in range(STEPS):
-        image = x.T @ (x @ direction) + penalty * direction
+        image = product(transposed, product(x, direction)) + penalty * direction
         step = size / ((direction * image).sum(axis=0) + 1e-20)
         matrix += step * direction
         residual -= step * image

@@ -5,12 +5,18 @@ from collections.abc import Callable
 
 import numpy as np
 import torch
+from scipy import sparse
 from torch import Tensor, nn
 from torch_geometric.nn import SAGEConv
 
 from nodelore.configs.plm import AggregatorSettings
+from nodelore.graph.adjacency import Graph
 from nodelore.models.contract import Arrays, Context, Labels, View
 from nodelore.models.training import Schedule, load_weights, seeded, train, weights_of
+
+BATCH, FANOUT, CHECK_EVERY = 1024, 4, 10  # with sampled neighbourhoods
+
+Relations = dict[str, sparse.csr_array]
 
 
 class Aggregator(nn.Module):
@@ -41,23 +47,34 @@ class Aggregator(nn.Module):
 
 
 def fit(view: View, labels: Labels, settings: AggregatorSettings, context: Context) -> Arrays:
-    x, edges = _inputs(view, context)
+    relations, everything = _relations(view), np.arange(view.size)
+    sampled = context.within(settings.whole_up_to, view.size, "sampled neighbourhoods") < view.size
+    whole = None if sampled else _inputs(view, everything, relations, context)
     with seeded(context.seed):
-        network = Aggregator(x.shape[1], list(edges), labels.classes, settings).to(x.device)
-    training, checking = (torch.tensor(part, dtype=torch.long, device=x.device) for part in (labels.train, labels.val))
+        width = _inputs(view, everything[:1], {}, context)[0].shape[1]
+        network = Aggregator(width, list(relations), labels.classes, settings).to(context.compute.device)
 
-    def loss(truth: Tensor) -> Tensor:
-        logits = network(x, edges, lambda _, h: h)
-        return nn.functional.cross_entropy(logits, truth, ignore_index=-1, label_smoothing=0.1)
+    def loss(truth: np.ndarray, draw: int) -> Tensor:
+        rows = nodes = np.flatnonzero(truth >= 0)
+        if whole is None:
+            random = np.random.default_rng([context.seed, draw])
+            nodes = np.sort(random.choice(nodes, min(BATCH, len(nodes)), replace=False))
+            read, edges = sample_around(nodes, relations, settings.layers, random)
+            rows = np.searchsorted(read, nodes)
+        logits = network(*(whole or _inputs(view, read, edges, context)), lambda _, h: h)[rows]
+        return nn.functional.cross_entropy(logits, logits.new_tensor(truth[nodes]).long(), label_smoothing=0.1)
 
-    schedule = Schedule(settings.epochs, settings.learning_rate, weight_decay=0.01, patience=settings.patience)
-    validate = (lambda: -loss(checking).item()) if (labels.val >= 0).any() else None
-    train(network, lambda _: loss(training), schedule, context, validate)
+    every = CHECK_EVERY if sampled else 1
+    schedule = Schedule(
+        settings.epochs, settings.learning_rate, 0.01, check_every=every, patience=-(-settings.patience // every)
+    )
+    validate = (lambda: -loss(labels.val, 0).item()) if (labels.val >= 0).any() else None
+    train(network, lambda step: loss(labels.train, 1 + step), schedule, context, validate)
     return weights_of(network)
 
 
 def apply(view: View, weights: Arrays, settings: AggregatorSettings, context: Context) -> Arrays:
-    x, edges = _inputs(view, context)
+    x, edges = _inputs(view, slice(None), _relations(view), context)
     with seeded(context.seed):
         network = Aggregator(x.shape[1], list(edges), len(weights["head.bias"]), settings).to(x.device)
     load_weights(network, weights)
@@ -66,14 +83,45 @@ def apply(view: View, weights: Arrays, settings: AggregatorSettings, context: Co
     return {"probabilities": logits.softmax(1).cpu().numpy()}
 
 
-def _inputs(view: View, context: Context) -> tuple[Tensor, dict[str, Tensor]]:
-    x = np.hstack([view.features[name] for name in ("states", "roles") if name in view.features], dtype=np.float32)
-    edges = {}
-    for name, graph in sorted(view.graphs.items()):
-        rows = (graph.outgoing if name == "semantic" else graph.undirected)[: view.size].sorted_indices()
-        with warnings.catch_warnings(action="ignore"):  # torch calls its CSR tensors beta
-            starts, columns = (torch.tensor(part, dtype=torch.long) for part in (rows.indptr, rows.indices))
-            edges[name] = torch.sparse_csr_tensor(starts, columns, torch.tensor(rows.data), rows.shape).to(
-                context.compute.device
+def sample_around(
+    nodes: np.ndarray, relations: Relations, hops: int, random: np.random.Generator
+) -> tuple[np.ndarray, Relations]:
+    """The sorted rows within `hops` of the nodes, by up to FANOUT neighbours of each kind, and those edges."""
+    pairs: dict[str, list[np.ndarray]] = {name: [] for name in relations}
+    read = frontier = nodes
+    for _ in range(hops):
+        for name, links in relations.items():
+            starts, counts = (
+                links.indptr[frontier, None],
+                (links.indptr[frontier + 1] - links.indptr[frontier])[:, None],
             )
-    return torch.tensor(x, device=context.compute.device), edges
+            spots = starts + (counts * (random.random(counts.shape) + np.arange(FANOUT)) / FANOUT).astype(int)
+            new = (np.diff(spots, prepend=-1) > 0) & (counts > 0)
+            pairs[name].append(np.stack([frontier[new.nonzero()[0]], links.indices[spots[new]]]))
+        frontier = np.setdiff1d(np.concatenate([found[-1][1] for found in pairs.values()]), read)
+        read = np.union1d(read, frontier)
+    return read, {
+        name: Graph(len(read), *np.searchsorted(read, np.hstack(found))).outgoing for name, found in pairs.items()
+    }
+
+
+def _relations(view: View) -> Relations:
+    graphs = sorted(view.graphs.items())
+    return {
+        name: (g.outgoing if name == "semantic" else g.undirected)[: view.size].sorted_indices() for name, g in graphs
+    }
+
+
+def _inputs(
+    view: View, rows: np.ndarray | slice, relations: Relations, context: Context
+) -> tuple[Tensor, dict[str, Tensor]]:
+    x = np.hstack(
+        [view.features[name][rows] for name in ("states", "roles") if name in view.features], dtype=np.float32
+    )
+    edges = {}
+    for name, links in relations.items():
+        with warnings.catch_warnings(action="ignore"):  # torch calls its CSR tensors beta
+            starts, columns = (torch.tensor(part, dtype=torch.long) for part in (links.indptr, links.indices))
+            edges[name] = torch.sparse_csr_tensor(starts, columns, torch.tensor(links.data), links.shape)
+    device = context.compute.device
+    return torch.from_numpy(x).to(device), {name: links.to(device) for name, links in edges.items()}

@@ -19,7 +19,7 @@ def fit(view: View, labels: Labels, settings: TuningSettings, context: Context) 
 
 def apply(view: View, weights: Arrays, settings: TuningSettings, context: Context) -> Arrays:
     encoder = tuned_encoder(weights, settings, context)
-    states = read(encoder, _sequences(view.features["text"], encoder.tokens, settings))
+    states = read(encoder, _sequences(view.features["text"], encoder.tokens, settings), context.spread)
     return {"probabilities": classify(states, weights)}
 
 

@@ -1,19 +1,24 @@
 """STAGE's first step: learn which of a node's tokens matter, given its neighbourhood (eq. 6 to 11)."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 import torch
 from scipy import sparse
 from torch import Tensor, nn
 
+from nodelore.configs.compute import Compute
 from nodelore.configs.plm import SelectorSettings
 from nodelore.graph.adjacency import row_means
+from nodelore.graph.parallel import slices
+from nodelore.graph.products import product, single
 from nodelore.graph.randomness import mix, uniform
 from nodelore.models.backbone import padded
 from nodelore.models.contract import Arrays, Context, Labels, View
-from nodelore.models.encoder import Encoder
+from nodelore.models.encoder import SHARD, Encoder, frozen_encoder
 from nodelore.models.training import Schedule, seeded, train, weights_of
 
 
@@ -82,8 +87,9 @@ def apply(view: View, weights: Arrays, settings: SelectorSettings, context: Cont
     scores: Sequence[np.ndarray]
     if weights:
         probes = (_condition(view) @ weights["query.weight"].T + weights["query.bias"]) @ weights["key.weight"]
-        framed = [encoder.tokens.framed(tokens) for tokens in candidates]
-        scores = encoder.map(framed, lambda row, states: states[1:-1] @ probes[row])
+        shards = [(candidates[rows], probes[rows]) for rows in slices(view.size, SHARD)]
+        scoring = partial(_scores, context.folder, str(settings.model), context.compute)
+        scores = [part["scores"] for part in context.spread(scoring, shards)]
     else:
         places = [np.arange(len(tokens), dtype=np.uint64) for tokens in candidates]
         if settings.scores == "random":
@@ -97,6 +103,13 @@ def apply(view: View, weights: Arrays, settings: SelectorSettings, context: Cont
     return {"tokens": tokens, "ranks": np.argsort(np.argsort(-worth, kind="stable")).astype(np.int16)}
 
 
+def _scores(folder: Callable[[str], Path], model: str, compute: Compute, shard: tuple[list, np.ndarray]) -> Arrays:
+    """One number for each of a shard's tokens, from its node's probe."""
+    encoder, (candidates, probes) = frozen_encoder(folder(model), compute), shard
+    framed = [encoder.tokens.framed(tokens) for tokens in candidates]
+    return {"scores": np.concatenate(encoder.map(framed, lambda row, states: states[1:-1] @ probes[row]))}
+
+
 def context_graph(view: View) -> sparse.csr_array:
     """What STAGE reads along: given edges both ways, and INFORM edges from a node to its neighbour."""
     given = view.graphs["given"].undirected
@@ -105,10 +118,10 @@ def context_graph(view: View) -> sparse.csr_array:
 
 def _condition(view: View) -> np.ndarray:
     """The frozen vectors, averaged over neighbours twice. An isolated node keeps its own."""
-    means, values = row_means(context_graph(view)[: view.size]), view.features["vectors"]
+    means, values = row_means(context_graph(view)[: view.size]), single(view.features["vectors"])
     isolated = np.diff(means.indptr)[:, None] == 0
     for hop in range(2):
-        values = np.where(isolated, values, means @ view.share(f"hop{hop}", values))
+        values = np.where(isolated, values, product(means, view.share(f"hop{hop}", values)))
     return values * np.float32(math.sqrt(values.shape[1]))
 
 
@@ -120,6 +133,4 @@ def _candidates(view: View, encoder: Encoder, settings: SelectorSettings) -> lis
 
 
 def _encoder(settings: SelectorSettings, context: Context) -> Encoder:
-    if "encoder" not in context.loaded:
-        context.loaded["encoder"] = Encoder(context.folder(str(settings.model)), context.compute)
-    return context.loaded["encoder"]
+    return frozen_encoder(context.folder(str(settings.model)), context.compute)

@@ -1,7 +1,7 @@
 """Fine-tuning an encoder to classify sequences, and reading it afterwards."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,10 +12,11 @@ from torch import Tensor, nn
 
 from nodelore.configs.annotations import capped
 from nodelore.configs.plm import TuningSettings
+from nodelore.graph.parallel import slices
 from nodelore.graph.randomness import mix
 from nodelore.models.backbone import load_backbone, padded
 from nodelore.models.contract import Arrays, Context
-from nodelore.models.encoder import Encoder
+from nodelore.models.encoder import SHARD, Encoder
 from nodelore.models.training import Schedule, seeded, train
 
 HEAD_GAIN = 8.0  # scales the new head's logits, so that it learns quickly at the encoder's small rate
@@ -98,9 +99,14 @@ def tuned_encoder(weights: Arrays, settings: TuningSettings, context: Context) -
     return context.loaded["encoder"]
 
 
-def read(encoder: Encoder, sequences: Sequences) -> np.ndarray:
+def read(encoder: Encoder, sequences: Sequences, spread: Callable[..., Iterable[Arrays]] = map) -> np.ndarray:
     """Each sequence's pooled state: [N, D]."""
-    return np.stack(encoder.map(sequences.tokens, lambda at, states: states[sequences.starts[at] :].mean(axis=0)))
+
+    def pooled(rows: slice) -> Arrays:
+        starts = sequences.starts[rows]
+        return {"states": np.stack(encoder.map(sequences.tokens[rows], lambda at, own: own[starts[at] :].mean(axis=0)))}
+
+    return np.concatenate([part["states"] for part in spread(pooled, slices(len(sequences.tokens), SHARD))])
 
 
 def classify(states: np.ndarray, weights: Arrays) -> np.ndarray:

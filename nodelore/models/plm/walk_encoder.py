@@ -22,7 +22,10 @@ def apply(view: View, weights: Arrays, settings: WalkTuningSettings, context: Co
     # Other walks than in training: on the very sequences that it learned, the encoder would look too sure to the GNN.
     encoder = tuned_encoder(weights, settings, context)
     sequences, statistics = _sequences(view, np.arange(view.size), encoder.tokens, settings, context.seed, "apply")
-    return statistics | {"states": read(encoder, sequences), "lengths": np.array(list(map(len, sequences.tokens)))}
+    return statistics | {
+        "states": read(encoder, sequences, context.spread),
+        "lengths": np.array(list(map(len, sequences.tokens))),
+    }
 
 
 def _sequences(

@@ -70,6 +70,10 @@ def run(work: Work, settings: ExplainSettings, compute: Compute | None = None) -
         results = unless_empty(texts, lambda asked: ask_endpoint(asked, settings, work.store, work.usage))
     elif settings.mode == "per_node":
         results = unless_empty(texts, lambda asked: ask_locally(asked, settings, compute, work.store))
+    elif "carried/glossary.parquet" in work:
+        glossary = work["carried/glossary.parquet"]
+        facts = {"terms": len(glossary), "defined": len(glossary)}
+        results = unless_empty(texts, lambda asked: from_glossary(asked, glossary, settings))
     else:
         excerpts = terms_of(texts, settings)
         if settings.url:

@@ -47,12 +47,12 @@ def define_locally(
     """A definition of each term, or None where the model wrote junk."""
     generator, openings = loader(settings, compute), [opening(*entry) for entry in excerpts.items()]
 
-    def finish(rows: list[int]) -> list[bytes]:
-        rests = generator().finish([openings[row] for row in rows], OPENING_TOKENS, DEFINITION_TOKENS)
-        return [rest.encode() for rest in rests]
+    def finish(shard: list[str]) -> list[bytes]:
+        return [rest.encode() for rest in generator().finish(shard, OPENING_TOKENS, DEFINITION_TOKENS)]
 
     batch = 96 if compute.device == "cpu" else 512
-    rests = cache_for(settings, compute, store).fill(list(map(item_key, openings)), finish, batch, "Defining terms")
+    keys = list(map(item_key, openings))
+    rests = cache_for(settings, compute, store).fill(keys, openings, finish, batch, "Defining terms")
     return [definition_in(term, rest.decode()) for term, rest in zip(excerpts, rests, strict=True)]
 
 
@@ -60,12 +60,12 @@ def ask_locally(texts: Sequence[str], settings: ExplainSettings, compute: Comput
     """The model's answer to the per-node prompt, in batches of texts of like length."""
     generator, ordered = loader(settings, compute), sorted(set(texts), key=lambda text: (-len(text), text))
 
-    def answer(rows: list[int]) -> list[bytes]:
-        answers = generator().answer([prompt_for(ordered[row], settings) for row in rows], settings.max_tokens)
+    def answer(shard: list[str]) -> list[bytes]:
+        answers = generator().answer([prompt_for(text, settings) for text in shard], settings.max_tokens)
         return [json.dumps([text, "stop" if ended else "length"]).encode() for text, ended in answers]
 
     keys = [item_key(prompt_for(text, settings)) for text in ordered]
-    replies = cache_for(settings, compute, store).fill(keys, answer, settings.local_batch, "Explaining texts")
+    replies = cache_for(settings, compute, store).fill(keys, ordered, answer, settings.local_batch, "Explaining texts")
     pairs = zip(ordered, replies, strict=True)
     results = {text: parse(Reply(*json.loads(reply)), text, settings.reply_format) for text, reply in pairs}
     return [results[text] for text in texts]
