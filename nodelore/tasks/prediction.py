@@ -68,6 +68,7 @@ class Scorer:
         self.contexts: dict[str, Context] = {}
 
     @cached_property
+    @_callers_environment()
     def encoder(self) -> Encoder:
         return Encoder(self.pretrained(str(self.settings.embed.model)), self.compute)
 
@@ -108,7 +109,7 @@ class Scorer:
         """Calibrated probabilities, or None if the model was trained without labels."""
         if self.classes is None:
             return None
-        methods = {name: self._apply(name, view)["probabilities"] for name in self.methods}
+        methods = {name: self.outputs(name, view)["probabilities"] for name in self.methods}
         return blend.apply(blend.Blend(**self.parts["blend.json"]), methods)
 
     def connect(self, view: View) -> tuple[np.ndarray, pl.DataFrame]:
@@ -128,7 +129,9 @@ class Scorer:
     def _embed(self, texts: list[str]) -> np.ndarray:
         return sentence_vectors(self.encoder, texts, self.settings.embed).astype(np.float32)
 
-    def _apply(self, method: str, view: View) -> Arrays:
+    @_callers_environment()
+    def outputs(self, method: str, view: View) -> Arrays:
+        """What the method's last step gives for the view's nodes."""
         outputs: Arrays = {}
         for step, saved in zip(self.methods[method].steps, self.saved.description["methods"][method], strict=True):
             stage, inputs = saved["stage"], {"keys", *saved["inputs"]}
