@@ -26,6 +26,8 @@ def tiny_settings(encoder, causal):
         "stage.plm.learning_rate": 3e-3,
         "stage.plm.tokens": 32,
         "stage.gnn.epochs": 40,
+        **{f"{name}.encoder.model": str(encoder) for name in ("odin", "light_odin")},
+        **{f"{name}.encoder.graph_layers": [1] for name in ("odin", "light_odin")},
     }
 
 

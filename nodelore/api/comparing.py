@@ -26,6 +26,7 @@ def compare(
 ) -> Results:
     """Score `methods` under one protocol, over several seeds. "stage@paper-stage" gives a method its own preset.
 
+    `task` is "classify", "link", "retrieve" or "rerank".
     `vary` tries every combination of some settings' values, as in {"stage.plm.walk_steps": [0, 8, 16]}.
     `study` names a packaged config file of ablations or a sweep.
     """

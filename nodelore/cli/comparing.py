@@ -25,7 +25,7 @@ def compare(
     Parameters
     ----------
     task
-        What to compare on: classify.
+        What to compare on: classify (the default), link, retrieve or rerank.
     seeds
         The number of repeats; 3 by default.
     vary

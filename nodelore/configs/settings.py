@@ -12,14 +12,17 @@ from nodelore.configs.g2rammar import G2rammarSettings
 from nodelore.configs.job import ClusterSettings, JobSettings
 from nodelore.configs.links import LinkSettings
 from nodelore.configs.methods import BlendSettings, LexicalSettings, MethodSettings
+from nodelore.configs.odin import DeepOdinSettings, OdinSettings
 from nodelore.configs.plm import StageSettings, TuningSettings
+
+RANKING_EXAMPLES = {"link": 32, "retrieve": 16, "rerank": 32}  # in all, as in the Odin paper
 
 
 @dataclass(frozen=True)
 class SplitSettings(Section):
     val: float = setting(0.2, "The share of labels that a drawn split validates on.", ge=0, lt=0.5)
     test: float = setting(0.2, "The share of labels that a drawn split tests on.", ge=0, le=0.5)
-    shots: int | None = setting(None, "Train on this many labels a class, and validate on as many.", ge=1)
+    shots: int | None = setting(None, "Labels a class to train and to validate on; for ranking, examples in all.", ge=1)
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,8 @@ class ExportSettings(Section):
 
 @dataclass(frozen=True)
 class CompareSettings(Section):
-    task: Literal["classify"] = setting("classify", "What the methods are compared on.")
+    task: Literal["classify", "link", "retrieve", "rerank"] = setting("classify", "What the methods are compared on.")
+    held_out: float = setting(0.2, "The share of links that `link` holds out; half validate and half test.", gt=0, lt=1)
     seeds: int = setting(3, "Repeats, each with its own seed for the split and for training.", ge=1, le=1000)
     variants: dict[str, dict[str, Any]] | None = setting(None, "Named sets of changes; each method runs with each.")
     fixed: tuple[str, ...] = setting((), "Settings that no row's own preset changes: all those that you name.")
@@ -71,6 +75,8 @@ class Settings(Section):
     finetune: TuningSettings = field(default_factory=TuningSettings)
     stage: StageSettings = field(default_factory=StageSettings)
     g2rammar: G2rammarSettings = field(default_factory=G2rammarSettings)
+    odin: DeepOdinSettings = field(default_factory=DeepOdinSettings)
+    light_odin: OdinSettings = field(default_factory=OdinSettings)
     blend: BlendSettings = field(default_factory=BlendSettings)
     export: ExportSettings = field(default_factory=ExportSettings)
     compare: CompareSettings = field(default_factory=CompareSettings)

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from nodelore.errors import InputError
-from nodelore.models.contract import FEATURES, GRAPHS, Arrays, Context, Labels, Method, Step, View
+from nodelore.models.contract import FEATURES, GRAPHS, Arrays, Context, Examples, Labels, Method, Step, Vectors, View
 
 
 class OwnMethod(ABC):
@@ -25,6 +25,10 @@ class OwnMethod(ABC):
     @abstractmethod
     def apply(self, view: View, weights: Arrays, context: Context) -> Arrays:
         """{"probabilities": [view.size, classes]}. Whatever crosses an edge must pass through `view.share`."""
+
+    def match(self, view: View, examples: Examples, context: Context) -> tuple[Vectors, Vectors]:
+        """Optional, for the ranking tasks: a vector for each node, and one for each of `examples.names` or node."""
+        raise InputError(f"{type(self).__name__} has no `match`, so it can only be compared on --task classify.")
 
     @classmethod
     def declaration(cls, name: str) -> Method:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from nodelore.models.contract import Method, Step
 from nodelore.models.g2rammar.methods import METHODS as G2RAMMAR_METHODS
+from nodelore.models.odin import methods as odin
 from nodelore.models.plm.methods import METHODS as PLM_METHODS
 
 CONTENT = ("vectors", "lexical")
@@ -36,6 +37,21 @@ METHODS: dict[str, Method] = {
     "gat": _frozen("gat", "A graph attention network.", CONTENT, LINKS),
     **PLM_METHODS,
     **G2RAMMAR_METHODS,
+    **odin.METHODS,
+}
+
+
+def _matcher(function: str, features: tuple[str, ...], graphs: tuple[str, ...] = ()) -> tuple[Step, ...]:
+    return (Step("match", f"nodelore.models.matching.{function}", "", features, graphs),)
+
+
+# The methods that give vectors for the ranking tasks, with their steps.
+MATCHERS: dict[str, tuple[Step, ...]] = {
+    "bm25": _matcher("untrained:bm25", ("text",)),
+    "text": _matcher("untrained:text", ("vectors",)),
+    "smooth": _matcher("untrained:smooth", CONTENT, ("given",)),
+    "sage": _matcher("sage:match", ("keys", "vectors"), ("given",)),
+    **odin.MATCHERS,
 }
 
 # Each preset's methods on frozen features.

@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 OPTIONAL = {"walk_nodes": "nodes", "raw_tokens": "raw tokens", "tokens": "tokens"}
+OTHER_METRICS = {"link": ("mrr", "hits@10"), "retrieve": ("precision@1", "mrr"), "rerank": ("mrr",)}
 
 
 def comparison_files(summary: dict[str, Any]) -> dict[str, Any]:
@@ -26,9 +27,10 @@ def protocol(summary: dict[str, Any]) -> str:
     facts = summary["protocol"]
     sizes = ", ".join(f"{count:,} {part}" for part, count in facts["split"].items())
     shots = f", {facts['shots']} shots" if facts["shots"] else ""
+    classes = f", {facts['classes']:,} {'coarse ' * facts['coarse']}classes" if facts["classes"] else ""
     return (
         f"Task {summary['task']}, {summary['metric']} in percent. Data {facts['data_hash']}: {facts['nodes']:,} nodes, "
-        f"{facts['edges']:,} edges, {facts['classes']:,} {'coarse ' * facts['coarse']}classes. "
+        f"{facts['edges']:,} edges{classes}. "
         f"Split {facts['split_source']}{shots}: {sizes}. Trained on: {facts['trained_on']}. "
         f"Seeds {', '.join(map(str, facts['seeds']))}. Differences are from the first row, paired by seed."
     )
@@ -38,12 +40,14 @@ def cells(summary: dict[str, Any]) -> tuple[list[str], list[list[str]]]:
     """The header and rows as people read them."""
     results = summary["results"]
     extra = {key: title for key, title in OPTIONAL.items() if any(row.get(key) for row in results)}
-    header = ["method", summary["metric"], "difference", "seconds", "peak MiB", *extra.values()]
+    others = OTHER_METRICS.get(summary["task"], ())
+    header = ["method", summary["metric"], "difference", *others, "seconds", "peak MiB", *extra.values()]
     rows = [
         [
             name_of(row),
             _spread(row["mean"], row["std"], "", len(row["values"])),
             _spread(row["difference"], row["difference_std"], "+", len(row["values"])) if at else "",
+            *(_spread(row[metric], 0, "", 1) for metric in others),
             _number(row["seconds"], 1),
             _number(row["peak_mb"], 0),
             *(_number(row[key], 1) for key in extra),

@@ -19,6 +19,9 @@ SCHEMAS: dict[str, Columns] = {
     "texts": {"text": pl.String},
     "edges": {"source": pl.UInt32, "target": pl.UInt32},
     "labels": {"label": pl.String, "split": pl.String, "time": pl.Float64, "group": pl.String},
+    # holdout
+    "val_links": {"source": pl.UInt32, "target": pl.UInt32},
+    "test_links": {"source": pl.UInt32, "target": pl.UInt32},
     # split
     "parts": {"split": pl.String},
     "classes": {"class": pl.String},

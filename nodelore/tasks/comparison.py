@@ -11,6 +11,7 @@ import numpy as np
 from nodelore.configs.loader import load_settings, stated_in, to_yaml, validate
 from nodelore.errors import InputError, NodeloreError, StorageError
 from nodelore.models.contract import STATISTICS
+from nodelore.report.comparison import OTHER_METRICS, comparison_files
 from nodelore.storage.formats import encode, key_of
 from nodelore.storage.output_folder import publish
 from nodelore.storage.runs import Run
@@ -19,6 +20,7 @@ from nodelore.tasks.job import Job
 
 PROTOCOL = ("data", "split", "bfs", "seed", "compare", "train.seed", "train.refit", "train.methods", "time_limit")
 BLEND = "blend"  # as a method: all of a preset's methods together
+METRICS = {"classify": "accuracy", "link": "precision@1", "retrieve": "recall@10", "rerank": "precision@1"}
 
 
 @dataclass(frozen=True)
@@ -41,12 +43,16 @@ class Comparison:
             for method in dict.fromkeys(self.settings.train.methods or method_names(self.settings))
             for variant, changes in (study.variants or {"": {}}).items()
         ]
-        if not all(job.execution.ref("split:test.parquet") for job in self.jobs()):
+        if study.task != "link" and not all(job.execution.ref("split:test.parquet") for job in self.jobs()):
             raise InputError("No test node has a label, so there is nothing to compare on. Check the split column.")
+        if study.task in ("retrieve", "rerank") and not all(j.execution.ref("split:train.parquet") for j in self.jobs()):
+            raise InputError(f"--task {study.task} needs some labelled training nodes. Check the split column.")
 
     def _job(self, method: str, stated: dict[str, Any], changes: dict[str, Any], offset: int) -> Job:
         """What the user stated lies over a method's own preset, so no preset changes the protocol."""
         name, _, preset = method.partition("@")
+        if name == BLEND and self.settings.compare.task != "classify":
+            raise InputError("The blend only classifies. Name methods that give vectors, such as smooth or light-odin.")
         cell = stated | {"preset": preset or self.settings.preset} | stated_in(changes)
         cell |= {"train.seed": self.settings.training_seed + offset, "train.refit": self.settings.compare.refit}
         cell.pop("train.methods", None)
@@ -70,10 +76,8 @@ class Comparison:
         return all(job.settle_cached() for job in self.jobs())
 
     def finish(self) -> dict[str, Any]:
-        from nodelore.report.comparison import comparison_files
-
         errors = [error for row in self.rows for job in row.jobs for error in job.errors]
-        scores = [[_accuracy(job) for job in row.jobs] for row in self.rows]
+        scores = [[_score(job, "test") for job in row.jobs] for row in self.rows]
         summary = {
             "format_version": 1,
             "run": self.run.id,
@@ -81,7 +85,7 @@ class Comparison:
             "out": self.run.out,
             "seconds": round(time.time() - self.run.started, 2),
             "task": self.settings.compare.task,
-            "metric": "accuracy",
+            "metric": METRICS[self.settings.compare.task],
             "protocol": self._protocol(),
             "results": [_result(row, own, scores[0]) for row, own in zip(self.rows, scores, strict=True)],
             "notes": list(dict.fromkeys([*(note for job in self.jobs() for note in job.notes), *map(str, errors)])),
@@ -98,27 +102,39 @@ class Comparison:
     def _protocol(self) -> dict[str, Any]:
         executions = [job.execution for job in self.rows[0].jobs]
         tables = [executions[0].ref(f"graph:{name}.parquet") for name in ("nodes", "texts", "edges", "labels")]
-        history, splits = executions[0].history, [execution.history["split"].facts for execution in executions]
+        task, history = self.settings.compare.task, executions[0].history
+        splits = [execution.history["holdout" if task == "link" else "split"].facts for execution in executions]
         graph = history.get("subgraph", history["ingest"]).facts
         return {
             "data_hash": key_of([ref.digest for ref in tables if ref])[:12],
             "nodes": graph["nodes"],
             "edges": graph["edges"],
-            "classes": splits[0]["classes"],
+            "classes": splits[0].get("classes", 0),
             "split": {part: round(np.mean([facts[part] for facts in splits])) for part in ("train", "val", "test")},
-            "split_source": "given" if splits[0]["given"] else "drawn for each seed",
-            "trained_on": "train, then train and validation for the methods that refit"
-            if self.settings.compare.refit
-            else "train",
+            "split_source": f"of links, drawn by seed {self.settings.seed}"
+            if task == "link"
+            else ("given" if splits[0]["given"] else "drawn for each seed"),
+            "trained_on": self._trained_on(),
             "shots": self.settings.split.shots,
             "coarse": self.settings.data.coarse,
             "seeds": [job.settings.training_seed for job in self.rows[0].jobs],
         }
 
+    def _trained_on(self) -> str:
+        if self.settings.compare.task != "classify":
+            drawn = self.rows[0].jobs[0].execution.history.get("examples")
+            return f"{drawn.facts['examples'] if drawn else 'no'} examples from train"
+        return "train, then train and validation for the methods that refit" if self.settings.compare.refit else "train"
 
-def _accuracy(job: Job) -> float | None:
-    done = job.execution.history.get("evaluate")
-    return done.facts["test"]["accuracy"] if done and not job.errors else None
+
+def _score(job: Job, part: str, metric: str | None = None) -> float | None:
+    """The task's own metric, or another, on the part "test" or "val"."""
+    history, task = job.execution.history, job.settings.compare.task
+    if "evaluate" not in history or job.errors:
+        return None
+    if (task, part) == ("classify", "val"):
+        return history["train/blend"].facts["val_accuracy"]["blend"]
+    return history["evaluate"].facts.get(part, {}).get(metric or METRICS[task])
 
 
 def _result(row: Row, scores: list[float | None], first: list[float | None]) -> dict[str, Any]:
@@ -132,7 +148,8 @@ def _result(row: Row, scores: list[float | None], first: list[float | None]) -> 
     every, history = [done for own in steps for done in own], histories[0] if histories else {}
     caps = {cap for done in every for cap in done.facts["caps"]}
     caps |= {"AMI pairs"} if "semantic/ami" in history and history["semantic/ami"].notes else set()
-    backbones = {name for done in every for name in done.models} or {str(row.jobs[0].settings.embed.model)}
+    backbones = {name for done in every for name in done.models} or set(history["embed"].models if "embed" in history else ())
+    task = row.jobs[0].settings.compare.task
     return {
         "method": row.method,
         "variant": row.variant,
@@ -141,14 +158,15 @@ def _result(row: Row, scores: list[float | None], first: list[float | None]) -> 
         "values": values,
         "difference": _mean(gaps),
         "difference_std": _deviation(gaps),
-        "val_accuracy": _mean([past["train/blend"].facts["val_accuracy"]["blend"] for past in histories]),
+        "val_accuracy" if task == "classify" else "validation": _mean([_score(job, "val") for job in row.jobs]),
+        **{metric: _mean([_score(job, "test", metric) for job in row.jobs]) for metric in OTHER_METRICS.get(task, ())},
         "seconds": _mean([sum(done.seconds for done in own) for own in steps]),
         "step_seconds": {
             name: _mean([d.seconds for d in every if d.stage == name]) for name in dict.fromkeys(d.stage for d in every)
         },
         "peak_mb": max((done.peak_mb for done in every), default=None),
         **{column: _mean([done.facts.get(name) for done in every]) for name, column in STATISTICS.items()},
-        "backbone": ", ".join(sorted(backbones)),
+        "backbone": ", ".join(sorted(backbones)) or "none",
         "explanations": history["explain"].facts["source"] if "explain" in history else "none",
         "caps": sorted(caps),
         "seeds": f"{len(values)}/{len(scores)}",

@@ -3,7 +3,7 @@
 import importlib
 import subprocess
 import sys
-from dataclasses import fields, replace
+from dataclasses import fields, is_dataclass, replace
 
 import numpy as np
 import pytest
@@ -11,15 +11,17 @@ import safetensors.numpy
 import torch
 
 from nodelore.configs.compute import Compute
-from nodelore.configs.settings import Settings
+from nodelore.configs.loader import validate
 from nodelore.models.contract import Context, Labels
+from nodelore.models.odin import methods as odin
 from nodelore.models.registry import FAST, METHODS
 from nodelore.tasks.choices import resolve
 from tests.views import accuracy, as_new, graph_of, labelled, only, planted, run
 
 # The tiny encoder is random and the graph small, so fine-tuning needs a high rate and no cap; the rest can be brief.
 QUICK = {"learning_rate": 5e-3, "tokens_per_node": None, "hidden": 32}
-SETTINGS = resolve(Settings(), foreign_script=False)
+SHALLOW = {f"{name}.encoder.graph_layers": [1] for name in ("odin", "light_odin")}  # it has two layers
+SETTINGS = resolve(validate(SHALLOW), foreign_script=False)
 REFITTED = [name for name, method in METHODS.items() if method.refits]
 
 
@@ -30,6 +32,11 @@ def brief():
         yield
 
 
+def quick(settings):
+    nested = {f.name: quick(getattr(settings, f.name)) for f in fields(settings) if is_dataclass(f.type)}
+    return replace(settings, **nested, **{f.name: QUICK[f.name] for f in fields(settings) if f.name in QUICK})
+
+
 class Fitted:
     """A method's steps, fitted in turn and stored as the pipeline stores them."""
 
@@ -37,7 +44,7 @@ class Fitted:
         self.context, self.steps, outputs, weights = context, [], {}, None
         for step in METHODS[name].steps:
             module, settings = importlib.import_module(step.module), SETTINGS.section(step.section)
-            settings = replace(settings, **{f.name: QUICK[f.name] for f in fields(settings) if f.name in QUICK})
+            settings = quick(settings)
             fitting, given = replace(context, earlier=weights, loaded={}), labels if step.reads_labels else None
             weights = stored(module.fit(seen(view, step, outputs), given, settings, fitting))
             scoring = seen(view, step, outputs)
@@ -101,7 +108,7 @@ def test_new_nodes_are_scored_from_one_hop_without_touching_random_state(case):
     assert torch.equal(before[0], torch.get_rng_state())
     assert np.array_equal(before[1], np.random.get_state()[1])
     assert (predicted.argmax(axis=1) == fitted.probabilities[rows].argmax(axis=1)).mean() >= 0.8
-    if name in REFITTED:  # the others walk further than one hop in training
+    if name in (*REFITTED, *odin.FAMILY):  # the others walk further than one hop in training
         np.testing.assert_allclose(predicted, fitted.probabilities[rows], atol=0.02)
 
 

@@ -36,7 +36,7 @@ def read_dataset(settings: DataSettings) -> CheckedGraph:
         nodes = nodes.with_columns(pl.col("label").replace_strict(dataset.groups))
     elif settings.coarse:
         notes.append(f"{name}: it has no coarser classes, so --coarse keeps its own.")
-    graph = read_graph(Table(name, nodes), Table(name, edges), replace(settings, whole_labels=True))
+    graph = read_graph(Table(name, nodes), Table(name, edges), replace(settings, whole_labels=True, coarse=False))
     return replace(graph, notes=graph.notes + notes)
 
 

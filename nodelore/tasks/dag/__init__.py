@@ -4,7 +4,7 @@ A command is `run`, `annotate`, or `score`: a run that stops at `evaluate` and l
 """
 
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from nodelore.configs.compute import Compute
@@ -12,6 +12,7 @@ from nodelore.configs.explain import CALLERS_OWN
 from nodelore.configs.settings import Settings
 from nodelore.tasks.dag.annotation import annotation
 from nodelore.tasks.dag.places import CENTRALITY, CLASSES, DELIVERED, LABELS, NODES, TEXTS, stage, view
+from nodelore.tasks.dag.ranking import ranking
 from nodelore.tasks.dag.training import saved_steps, training
 from nodelore.tasks.explain.settings import resolved
 from nodelore.tasks.stage import Stage
@@ -19,19 +20,22 @@ from nodelore.tasks.stage import Stage
 
 def reading(settings: Settings, command: str, sources: str) -> list[Stage]:
     """The first stages, which check the input. The rest of the DAG depends on what they find."""
-    tables = {name: f"ingest:{name}.parquet" for name in ("nodes", "texts", "edges", "labels")}
+    task = settings.compare.task if command == "score" else "classify"
     cut = {"count": settings.bfs, "seed": settings.seed}
     parts = {
-        "settings": settings.split,
+        "settings": settings.split if task == "classify" else replace(settings.split, shots=None),
         "names": settings.data.classes,
         "seed": settings.training_seed,
         "delivering": command == "run",
     }
     labelled = {"nodes": NODES, "texts": TEXTS, "labels": LABELS}
+    holding = {"share": settings.compare.held_out, "seed": settings.seed}  # so that all seeds share what follows
     return [
         stage("ingest", "ingest:run", {"settings": settings.data}, sources=sources),
-        stage("subgraph", "subgraph:run", cut, tables, enabled=settings.bfs is not None),
-        stage("split", "split:run", parts, labelled, enabled=command != "annotate"),
+        stage("subgraph", "subgraph:run", cut, _graph("ingest"), enabled=settings.bfs is not None),
+        stage("holdout", "holdout:run", holding, _graph("subgraph" if settings.bfs else "ingest"))
+        if task == "link"
+        else stage("split", "split:run", parts, labelled, enabled=command != "annotate"),
     ]
 
 
@@ -48,6 +52,8 @@ def working(settings: Settings, command: str, compute: Compute, split: Mapping[s
     }
     if command == "annotate":
         return [*stages, stage("export", "export:annotations", {}, tables | view("vectors"), explained)]
+    if command == "score" and settings.compare.task != "classify":
+        return _needed([*stages, *ranking(settings, compute)])
     stages += training(settings, compute, split, stages[0].extra)
     if command == "score":
         return _needed([entry for entry in stages if entry.name != "train/folds"])
@@ -62,6 +68,10 @@ def working(settings: Settings, command: str, compute: Compute, split: Mapping[s
         stage("links", "links:run", linking, view("keys", "given", "vectors", "lexical")),
         stage("export", "export:run", exporting, tables, results, reads_history=True),
     ]
+
+
+def _graph(source: str) -> dict[str, str]:
+    return {name: f"{source}:{name}.parquet" for name in ("nodes", "texts", "edges", "labels")}
 
 
 def _needed(stages: list[Stage]) -> list[Stage]:

@@ -1,12 +1,12 @@
 """The stages from labels to a score, laid out from the methods' own declarations."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
 from nodelore.configs.compute import Compute
 from nodelore.configs.settings import Settings
-from nodelore.models.contract import Method, Step
+from nodelore.models.contract import Step
 from nodelore.models.lookup import file_name, find_method, source_hash
 from nodelore.tasks.dag.places import (
     CENTRALITY,
@@ -46,7 +46,7 @@ def training(settings: Settings, compute: Compute, split: Mapping[str, Any], exp
     lasts, refits = [], []
     for name in settings.train.methods:
         method = find_method(name, settings.train.import_path)
-        steps = list(_steps(name, method, settings, compute))
+        steps = list(step_stages(name, method.steps, settings, compute, method.needs_examples))
         yield from steps
         lasts.append(steps[-1])
         if method.refits and settings.train.refit and split["final"] > split["train"]:
@@ -84,13 +84,15 @@ def saved_steps(settings: Settings) -> dict[str, list[dict[str, Any]]]:
     }
 
 
-def _steps(name: str, method: Method, settings: Settings, compute: Compute) -> Iterator[Stage]:
+def step_stages(
+    name: str, steps: Iterable[Step], settings: Settings, compute: Compute, needs_examples: bool = True
+) -> Iterator[Stage]:
     earlier: dict[str, str] = {}
-    for step in method.steps:
+    for step in steps:
         section = settings.section(step.section)
         inputs, optional = view("keys") | earlier, _allowed(settings, *step.features, *step.graphs)
         if step.reads_labels:
-            inputs |= {"classes": FIRST_CLASSES} | ({"train": TRAIN} if method.needs_examples else {})
+            inputs |= {"classes": FIRST_CLASSES} | ({"train": TRAIN} if needs_examples else {})
             optional |= LABEL_INPUTS | {"names": "embed/classes:vectors.safetensors"}
         seed = settings.training_seed if step.reads_labels else settings.seed  # so that all splits share the others
         yield stage(

@@ -1,0 +1,1 @@
+"""Baselines for the ranking tasks that read frozen features."""

@@ -1,0 +1,57 @@
+"""The task that runs any method's last step for a ranking task, and the form in which its vectors are stored."""
+
+import pkgutil
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from nodelore.configs.compute import Compute
+from nodelore.errors import StageError
+from nodelore.models.contract import Arrays, Context, Examples, Vectors
+from nodelore.storage.checkpoints import StoredCheckpoints
+from nodelore.storage.hub import fetch_model
+from nodelore.tasks.stage import Output, Work
+from nodelore.tasks.views import load_view
+
+SPARSE = ("data", "indices", "indptr")
+
+
+def run(work: Work, module: str, settings: Any, compute: Compute, seed: int) -> Output:
+    view, found = load_view(work), pkgutil.resolve_name(module)
+    names = work["classes"]["class"].to_list() if "classes" in work else None
+    name_vectors = work["names"]["values"].astype(np.float32) if "names" in work else None
+    examples = Examples(**work["examples"], names=names, name_vectors=name_vectors)
+    checkpoints = StoredCheckpoints(work.store, work.key)
+    context = Context(seed, compute, fetch_model, checkpoints, earlier=work.get("earlier/weights"))
+    own = isinstance(found, type)  # a researcher's class, which has no settings
+    queries, answers = found().match(view, examples, context) if own else found(view, examples, settings, context)
+    width, offered = np.shape(queries)[-1], len(names) if names else view.size
+    if (np.shape(queries), np.shape(answers)) != ((view.size, width), (offered, width)):
+        raise StageError(
+            f"`match` must return vectors [{view.size}, D] and [{offered}, D], "
+            f"not {np.shape(queries)} and {np.shape(answers)}."
+        )
+    checkpoints.clear()
+    files = {"queries.safetensors": _packed(queries)}
+    files |= {} if answers is queries else {"answers.safetensors": _packed(answers)}
+    return Output(files, {"caps": sorted(context.caps)})
+
+
+def load_vectors(work: Work) -> tuple[Vectors, Vectors]:
+    """A method's queries and answers."""
+    queries = _unpacked(work["queries"])
+    return queries, _unpacked(work["answers"]) if "answers" in work else queries
+
+
+def _packed(vectors: Vectors) -> Arrays:
+    if not sparse.issparse(vectors):
+        return {"values": np.asarray(vectors, np.float32)}
+    rows = sparse.csr_array(vectors)
+    return {part: getattr(rows, part) for part in SPARSE} | {"shape": np.array(rows.shape)}
+
+
+def _unpacked(arrays: Arrays) -> Vectors:
+    if "values" in arrays:
+        return arrays["values"]
+    return sparse.csr_array(tuple(arrays[part] for part in SPARSE), tuple(arrays["shape"]))
