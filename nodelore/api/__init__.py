@@ -3,7 +3,7 @@
 from nodelore.api.comparing import compare
 from nodelore.api.model import Model, Scores, load
 from nodelore.api.result import Result, Results
-from nodelore.api.running import annotate, demo, plan, resume, run
+from nodelore.api.running import annotate, demo, plan, resume, run, update
 from nodelore.models.checking import check_method
 from nodelore.models.own import OwnMethod as Method
 
@@ -21,4 +21,5 @@ __all__ = [
     "plan",
     "resume",
     "run",
+    "update",
 ]

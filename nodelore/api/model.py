@@ -1,5 +1,6 @@
-"""A trained model, for new nodes."""
+"""A trained model, for new nodes and for search."""
 
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Unpack
@@ -8,11 +9,13 @@ import numpy as np
 import polars as pl
 
 from nodelore.api.options import Options, Table, changes_of
+from nodelore.errors import InputError
 from nodelore.graph.randomness import node_keys
 from nodelore.storage.readers import NewNodes, read_new, to_tables
+from nodelore.storage.readers.class_names import read_class_names
 from nodelore.storage.schemas import SCHEMAS
 from nodelore.storage.writers import check_target, write_table
-from nodelore.tasks import tables
+from nodelore.tasks import search, tables
 from nodelore.tasks.evidence import evidence
 from nodelore.tasks.prediction import Annotated, Scorer
 
@@ -110,6 +113,54 @@ class Model:
     def why(self, node: str) -> dict[str, Any]:
         """The evidence for a known node's prediction. It needs the run's whole output folder."""
         return evidence(self._scorer, self._scorer.saved.folder.parent, str(node))
+
+    def search(
+        self,
+        text: str | None = None,
+        *,
+        like: str | None = None,
+        top: int = 10,
+        method: str | None = None,
+        out: str | Path | None = None,
+    ) -> pl.DataFrame:
+        """id, score and text of the nodes nearest to a text, or to the node `like`, best first.
+
+        `method` names an Odin of the model, whose vectors are then used. `out` is a file to write the table to.
+        """
+        if (text is None) == (like is None) or not isinstance(text or "", str):
+            raise InputError("Give one string to search for, or a node's id as `like`.")
+        find, query = (search.near_node, like) if text is None else (search.near_text, text)
+        return self._listed(lambda: find(self._scorer, str(query), top, method), top, out)
+
+    def rank(
+        self,
+        names: str | Path | Iterable[str],
+        *,
+        column: str | None = None,
+        top: int = 10,
+        method: str | None = None,
+        out: str | Path | None = None,
+        on_note: Callable[[str], None] = lambda note: None,
+    ) -> pl.DataFrame:
+        """id, rank, name and score of each node's nearest `names`: a list, a polars table or a file.
+
+        `on_note` is told what was read. The other options are those of `search`.
+        """
+        listed, notes = read_class_names(names, column, self._scorer.settings.data)
+        for note in notes:
+            on_note(note)
+        sources = [Path(names).expanduser()] if isinstance(names, str | Path) else []
+        return self._listed(lambda: search.rank_names(self._scorer, listed, top, method), top, out, *sources)
+
+    def _listed(self, find: Callable[[], pl.DataFrame], top: int, out: str | Path | None, *read: Path) -> pl.DataFrame:
+        if not isinstance(top, int) or top < 1:
+            raise InputError(f"--top is {top!r}. Ask for a whole number of results, at least 1.")
+        if out:
+            check_target(Path(out).expanduser(), [self._scorer.saved.folder, *read], nested=False)
+        table = find()
+        if out:
+            write_table(Path(out).expanduser(), table)
+        return table
 
 
 def load(folder: str | Path, **options: Unpack[Options]) -> Model:

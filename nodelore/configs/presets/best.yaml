@@ -8,8 +8,8 @@ stage:
   selector: {text_tokens: 256, explanation_tokens: 64}
   plm: {tokens: 384, tokens_per_node: 2000, learning_rate: 4.0e-5, dropout: true}
 odin:
-  encoder: {model: sentence-transformers/all-MiniLM-L12-v2, tokens: 256, training_tokens: 64, links_per_node: 4}
+  encoder: {model: sentence-transformers/all-MiniLM-L12-v2, tokens: 256, training_tokens: 128, links_per_node: 4}
   tune: {examples_per_node: 4}
 light_odin:
-  encoder: {model: sentence-transformers/all-MiniLM-L6-v2, tokens: 256, training_tokens: 64, links_per_node: 4}
+  encoder: {model: sentence-transformers/all-MiniLM-L6-v2, tokens: 256, training_tokens: 128, links_per_node: 4}
   tune: {examples_per_node: 4}

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from nodelore.models.odin.block import Block
 
-GAIN, KEY_PENALTY, RIDGE = 4.0, 0.1, 0.1
+GAIN, KEY_PENALTY, RIDGE = 0.8, 0.03, 0.01
 
 
 class Aggregator(nn.Module):

@@ -16,7 +16,11 @@ Reader = Callable[[int], np.ndarray]  # a node's token ids, special ones include
 
 def encode_batch(network: Odin, read: Reader, roots: np.ndarray, sample: Sampler) -> tuple[Tensor, Tensor]:
     """The roots' vectors [B, D], and their last states [B, T, D]."""
-    nodes, hops = unfold(roots, sample, len(network.segments) - 1, network.hops)
+    return encode_hops(network, read, *unfold(roots, sample, len(network.segments) - 1, network.hops))
+
+
+def encode_hops(network: Odin, read: Reader, nodes: np.ndarray, hops: list[Hop]) -> tuple[Tensor, Tensor]:
+    """The same for the last hop's rows, from the `nodes` that the first segment encodes."""
     tokens, mask = padded([read(node) for node in nodes.tolist()], str(next(network.parameters()).device))
     states = _in_chunks(network.begin, tokens, mask)
     for segment, hop in enumerate(hops, 1):
