@@ -21,7 +21,7 @@ CASES = {
     **{
         f"{graph}:{task}": {"task": task, "methods": "backbone,light-odin"} | more
         for graph in ("cora", "citeseer")
-        for task, more in (("link", {}), ("classify", {"shots": 8, "coarse": True, "split": ""}))
+        for task, more in (("link", {}), ("classify", {"shots": 8, "coarse": True}))
     },
     **{
         f"{graph}:{task}": {"task": task, "methods": "text,bm25,smooth,light-odin", "settings": LARGE, "seeds": 1}

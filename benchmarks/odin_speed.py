@@ -81,12 +81,21 @@ def speed(view, context, steps, roots):
     ours, first = pretraining_steps(view, settings, context, steps, encode_batch)
     for name, encode in PEERS.items():
         seconds, loss = pretraining_steps(view, settings, context, steps, encode)
-        row("step", name, f"{seconds:.2f}", f"{ours:.2f}", f"{seconds / ours:.1f}", f"{abs(loss / first - 1):.1e} of the loss")
+        row(
+            "step",
+            name,
+            f"{seconds:.2f}",
+            f"{ours:.2f}",
+            f"{seconds / ours:.1f}",
+            f"{abs(loss / first - 1):.1e} of the loss",
+        )
 
     network, sample = learning.load_network(settings, None, context), learning.step_sampler(view, 5, 0, context)
     started = time.perf_counter()
     table = sample(np.arange(view.size))
-    links = sparse.csr_array((np.ones((table >= 0).sum()), ((table >= 0).nonzero()[0], table[table >= 0])), (view.size,) * 2)
+    links = sparse.csr_array(
+        (np.ones((table >= 0).sum()), ((table >= 0).nonzero()[0], table[table >= 0])), (view.size,) * 2
+    )
     vectors = encode_graph(network, learning.training_reader(view, settings, context), links, view.share, context)
     ours, chosen = time.perf_counter() - started, np.argsort(view.features["keys"])[:roots]
     for name, encode in PEERS.items():
@@ -95,7 +104,9 @@ def speed(view, context, steps, roots):
             found = [encode(network, read, part, sample)[0] for part in np.array_split(chosen, -(-len(chosen) // 32))]
         seconds = (time.perf_counter() - started) * view.size / len(chosen)
         cosine = torch.cosine_similarity(torch.cat(found).cpu(), torch.from_numpy(vectors[chosen])).min()
-        row("whole graph", name, f"{seconds:.1f}", f"{ours:.1f}", f"{seconds / ours:.1f}", f"{1 - cosine:.1e} in cosine")
+        row(
+            "whole graph", name, f"{seconds:.1f}", f"{ours:.1f}", f"{seconds / ours:.1f}", f"{1 - cosine:.1e} in cosine"
+        )
 
 
 def memory(view, context, layers):

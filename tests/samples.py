@@ -56,10 +56,10 @@ def save_model(folder, model_class, config, framed):
     return folder
 
 
-def save_encoder(folder):
+def save_encoder(folder, layers=2):
     from transformers import BertConfig, BertModel
 
-    config = BertConfig(hidden_size=32, num_hidden_layers=2, num_attention_heads=2, intermediate_size=64)
+    config = BertConfig(hidden_size=32, num_hidden_layers=layers, num_attention_heads=2, intermediate_size=64)
     return save_model(folder, BertModel, config, framed=True)
 
 

@@ -12,19 +12,19 @@ AFTER_LAST = -1  # as a TG layer: a GraphSAGE step on the encoder's output
 @dataclass(frozen=True)
 class EncoderSettings(Section):
     model: str | None = setting(None, "The backbone: a BERT, RoBERTa or DistilBERT. Unset, it is `embed.model`.")
-    graph_layers: tuple[int, ...] = setting((4, 5), "The TG layers, counted from 0. -1 aggregates after the last.")
+    graph_layers: tuple[int, ...] = setting((5,), "The TG layers, counted from 0. -1 aggregates after the last.")
     strategy: Literal["VA", "ME", "PE", "PG"] = setting("PG", "The graph token of the other layers.")
     hops: int | None = setting(None, "Keep a sample of this many hops in all layers. Unset, TG layers drop one.", ge=1)
-    fanout: int = setting(3, "Neighbours sampled for a node in training.", ge=1)
+    fanout: int = setting(5, "Neighbours sampled for a node in training.", ge=1)
     pooling: Literal["mean", "cls"] = setting("mean", "What stands for a node: its tokens' mean, or the first token.")
-    emphasis: float | None = setting(15, "The graph token counts as this many texts; null is one token.", gt=0)
+    emphasis: float | None = setting(30, "The graph token counts as this many texts; null is one token.", gt=0)
     temperature: float | None = setting(0.05, "Cosines are divided by this; null scores by dot product.", gt=0)
     tokens: int = setting(128, "Tokens of each text that are read for its vector.", ge=4)
     training_tokens: int = setting(64, "Tokens of each text that are read in training.", ge=4)
     frozen_layers: int | None = setting(4, "The word vectors and this many layers stay fixed; null trains all.", ge=0)
     dropout: bool = setting(False, "Keep the backbone's dropout.")
     epochs: float = setting(10, "The most passes over the links; 0 skips pretraining.", ge=0)
-    links_per_node: float | None = setting(0.6, "The cap on links that pretraining sees; null lifts it.", gt=0)
+    links_per_node: float | None = setting(0.8, "The cap on links that pretraining sees; null lifts it.", gt=0)
     batch: int = setting(32, "Links in a step.", ge=2)
     learning_rate: float = setting(2e-4, "The backbone's peak learning rate.", gt=0)
     graph_rate: float = setting(3e-4, "The graph modules' peak learning rate.", gt=0)
@@ -39,7 +39,7 @@ class EncoderSettings(Section):
 @dataclass(frozen=True)
 class DeepEncoderSettings(EncoderSettings):
     model: str | None = setting(None, "The backbone. Unset, it is `embed.model` if that is set, or else MiniLM-L12.")
-    graph_layers: tuple[int, ...] = setting((10, 11), "The TG layers, counted from 0. -1 aggregates after the last.")
+    graph_layers: tuple[int, ...] = setting((11,), "The TG layers, counted from 0. -1 aggregates after the last.")
     frozen_layers: int | None = setting(10, "The word vectors and this many layers stay fixed; null trains all.", ge=0)
 
 

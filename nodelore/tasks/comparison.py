@@ -45,7 +45,9 @@ class Comparison:
         ]
         if study.task != "link" and not all(job.execution.ref("split:test.parquet") for job in self.jobs()):
             raise InputError("No test node has a label, so there is nothing to compare on. Check the split column.")
-        if study.task in ("retrieve", "rerank") and not all(j.execution.ref("split:train.parquet") for j in self.jobs()):
+        if study.task in ("retrieve", "rerank") and not all(
+            j.execution.ref("split:train.parquet") for j in self.jobs()
+        ):
             raise InputError(f"--task {study.task} needs some labelled training nodes. Check the split column.")
 
     def _job(self, method: str, stated: dict[str, Any], changes: dict[str, Any], offset: int) -> Job:
@@ -148,7 +150,9 @@ def _result(row: Row, scores: list[float | None], first: list[float | None]) -> 
     every, history = [done for own in steps for done in own], histories[0] if histories else {}
     caps = {cap for done in every for cap in done.facts["caps"]}
     caps |= {"AMI pairs"} if "semantic/ami" in history and history["semantic/ami"].notes else set()
-    backbones = {name for done in every for name in done.models} or set(history["embed"].models if "embed" in history else ())
+    backbones = {name for done in every for name in done.models} or set(
+        history["embed"].models if "embed" in history else ()
+    )
     task = row.jobs[0].settings.compare.task
     return {
         "method": row.method,

@@ -39,7 +39,7 @@ def test_names_are_ranked_for_each_node_without_labels(model, tmp_path):
     assert table["id"].to_list() == np.repeat(NODES["id"], 4).tolist()
     assert np.mean([wanted.get(name) == LABELS[node] for node, _, name, _ in table.filter(rank=1).rows()]) > 0.9
     assert "4 names" in notes[0]
-    assert "\"'=1+1, or so\"" in (tmp_path / "ranked.csv").read_text()
+    assert '"\'=1+1, or so"' in (tmp_path / "ranked.csv").read_text()
     pl.DataFrame({"code": range(3), "Title": list(wanted)}).write_csv(tmp_path / "names.csv", separator=";")
     assert model.rank(tmp_path / "names.csv", column="title").equals(model.rank(list(wanted)))
 

@@ -65,9 +65,13 @@ def test_a_variant_cannot_change_the_protocol(run, change):
 
 
 @pytest.mark.parametrize("study", sorted(STUDIES.iterdir()), ids=lambda path: path.stem)
-def test_each_study_runs(trained, run, study):
-    short = {f"{step}.epochs": 0.01 for step in ("stage.plm", "finetune", "g2rammar.classifier")}
-    summary = run(NODES, EDGES, short | {"compare.seeds": 1}, command="compare", config=study).summary
+def test_each_study_runs(trained, run, study, tmp_path):
+    short, graph = {f"{step}.epochs": 0.01 for step in ("stage.plm", "finetune", "g2rammar.classifier")}, (NODES, EDGES)
+    if "odin" in study.stem:  # its variants need a backbone of full depth
+        name, depth = ("light_odin", 6) if "light" in study.stem else ("odin", 12)
+        short = {f"{name}.encoder.model": str(samples.save_encoder(tmp_path / "deep", depth)), "compare.task": "link"}
+        short, graph = short | {f"{name}.encoder.epochs": 0.01, f"{name}.tune.epochs": 0}, samples.graph(30)
+    summary = run(*graph, short | {"compare.seeds": 1}, command="compare", config=study).summary
     assert summary["status"] == "completed"
     assert all(len(row["values"]) == 1 for row in summary["results"])
 

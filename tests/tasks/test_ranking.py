@@ -1,6 +1,7 @@
 """`compare` on the ranking tasks."""
 
 import sys
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -41,15 +42,15 @@ def compare(run):
 
 @pytest.fixture
 def handed(monkeypatch):
-    """Each computed stage's name, with its `Work`."""
+    """The name and the `Work` of each of these functions that is called."""
     seen = []
-    for module, name in ((examples, "of_links"), (examples, "of_names"), (matching, "run"), (ranking, "links")):
 
-        def spy(work, real=getattr(module, name), name=name, **settings):
-            seen.append((name, work))
-            return real(work, **settings)
+    def spy(real, work, **settings):
+        seen.append((real.__name__, work))
+        return real(work, **settings)
 
-        monkeypatch.setattr(module, name, spy)
+    for module, name in ((examples, "of_names"), (matching, "run"), (ranking, "links")):
+        monkeypatch.setattr(module, name, partial(spy, getattr(module, name)))
     return seen
 
 
@@ -58,7 +59,8 @@ def pairs(table):
 
 
 @pytest.mark.parametrize(
-    ("task", "metric", "count"), [("link", "precision@1", 32), ("retrieve", "recall@10", 16), ("rerank", "precision@1", 32)]
+    ("task", "metric", "count"),
+    [("link", "precision@1", 32), ("retrieve", "recall@10", 16), ("rerank", "precision@1", 32)],
 )
 def test_every_method_stands_in_one_table(compare, task, metric, count):
     summary = compare(task, list(MATCHERS))

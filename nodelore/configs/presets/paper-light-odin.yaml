@@ -10,7 +10,6 @@ light_odin:
     model: distilbert/distilbert-base-uncased
     graph_layers: [2, 4]
     strategy: PG
-    fanout: 5
     pooling: cls
     emphasis: null
     temperature: null

@@ -13,7 +13,6 @@ odin:
     model: google-bert/bert-base-uncased
     graph_layers: [1, 6, 11]
     strategy: PG
-    fanout: 5
     pooling: cls
     emphasis: null
     temperature: null

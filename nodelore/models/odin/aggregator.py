@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from nodelore.models.odin.block import Block
 
-GAIN, KEY_PENALTY, RIDGE = 0.8, 0.03, 0.01
+KEY_PENALTY, RIDGE = 0.03, 0.01
 
 
 class Aggregator(nn.Module):
@@ -24,7 +24,7 @@ class Aggregator(nn.Module):
 
 @torch.no_grad()
 def copying(blocks: Sequence[Block]) -> Tensor:
-    """A matrix W such that attending to the token W x adds about a multiple of x to a state, in each of the blocks.
+    """A matrix W such that attending to the token W x adds about x to a state, in each of the blocks.
 
     It is the ridge solution of O V W = I, with a penalty on the keys K W so that x does not decide who attends. An
     untrained Odin thus already moves a node towards its neighbours, which random weights take many steps to learn.
@@ -34,4 +34,4 @@ def copying(blocks: Sequence[Block]) -> Tensor:
     gram, key_gram = ((matrices.mT @ matrices).sum(0) for matrices in (paths, keys))
     identity = torch.eye(len(gram), dtype=gram.dtype)
     penalty = gram.trace() * (KEY_PENALTY * key_gram / key_gram.trace() + RIDGE * identity / len(gram))
-    return GAIN * torch.linalg.solve(gram + penalty, paths.sum(0).T).float().contiguous()
+    return torch.linalg.solve(gram + penalty, paths.sum(0).T).float().contiguous()

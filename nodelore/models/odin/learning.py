@@ -76,7 +76,9 @@ def learn(
     """Minimise `loss(step, positions in keys)`. `parts` gives each module's rate; a later one overrides an earlier."""
     tuning = isinstance(settings, TuneSettings)
     cap = settings.examples_per_node if isinstance(settings, TuneSettings) else settings.links_per_node
-    count = context.within(capped(cap, nodes), settings.epochs * len(keys), "examples" if tuning else "pretraining links")
+    count = context.within(
+        capped(cap, nodes), settings.epochs * len(keys), "examples" if tuning else "pretraining links"
+    )
     batches, whole = draw(keys, count, settings.batch, context.seed), nn.ModuleList(parts)
     if batches and any(weight.requires_grad for weight in whole.parameters()):
         schedule = Schedule(len(batches), 1.0, weight_decay=0.01, warmup=0.1, clip=1.0, gains=parts)

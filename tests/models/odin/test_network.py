@@ -20,7 +20,9 @@ from tests.models.odin.plain import plain_vector
 from tests.views import graph_of
 
 SIZE, DEPTH = 9, 5
-LINKS = graph_of(SIZE, [(0, 1), (0, 2), (0, 3), (1, 2), (3, 4), (4, 5), (5, 6), (6, 7), (0, 7)]).undirected  # 8 is alone
+LINKS = graph_of(
+    SIZE, [(0, 1), (0, 2), (0, 3), (1, 2), (3, 4), (4, 5), (5, 6), (6, 7), (0, 7)]
+).undirected  # 8 is alone
 TEXTS = [np.random.default_rng(row).integers(2, 40, 3 + (5 * row) % 7) for row in range(SIZE)]
 SAMPLE = sampler(LINKS, node_keys(map(str, range(SIZE))), 2, "test")
 NEIGHBOURS = [row[row >= 0].tolist() for row in SAMPLE(np.arange(SIZE))]
@@ -66,7 +68,9 @@ def test_without_the_graph_token_it_is_its_backbone(family):
     torch.testing.assert_close(states[mask], expected[mask], atol=1e-4, rtol=0)
 
 
-@pytest.mark.parametrize(("family", "changes"), [*(("bert", v) for v in VARIANTS), ("distilbert", VARIANTS[3])], ids=str)
+@pytest.mark.parametrize(
+    ("family", "changes"), [*(("bert", v) for v in VARIANTS), ("distilbert", VARIANTS[3])], ids=str
+)
 def test_batches_and_the_whole_graph_follow_the_equations(family, changes, monkeypatch):
     network = network_of(family, **changes)
     with torch.no_grad():

@@ -1,0 +1,14 @@
+# What Light Odin's layers between the TG layers do, and all-TG and all-TS on a fixed sample: the paper's Table 5.
+train: {methods: [light-odin]}
+light_odin:
+  # Early layers take the graph token too, so they are trained, and it must leave them most of their attention.
+  encoder: {frozen_layers: 1, emphasis: 1, tokens: 32, training_tokens: 32, batch: 16, graph_layers: [2, 4]}
+compare:
+  variants:
+    PG: {light_odin.encoder.strategy: PG}
+    VA: {light_odin.encoder.strategy: VA}
+    ME: {light_odin.encoder.strategy: ME}
+    PE: {light_odin.encoder.strategy: PE}
+    all-TG, 2 hops: {light_odin.encoder: {graph_layers: [1, 2, 3, 4, 5], hops: 2}}
+    all-TG, 3 hops: {light_odin.encoder: {graph_layers: [1, 2, 3, 4, 5], hops: 3}}
+    all-TS, 3 hops: {light_odin.encoder: {graph_layers: [], strategy: ME, hops: 3}}
