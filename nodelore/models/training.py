@@ -61,7 +61,9 @@ def train(
         "counts": [torch.zeros((), device=weight.device) for weight in weights],
     }
     tensors = {f"{group}.{at}": tensor for group, members in state.items() for at, tensor in enumerate(members)}
-    gain_of = {weight: gain for part, gain in schedule.gains.items() for weight in part.parameters()}
+    gain_of: dict[Tensor, float] = {
+        weight: gain for part, gain in schedule.gains.items() for weight in part.parameters()
+    }
     gains = [gain_of.get(weight, 1.0) for weight in weights]
     first, stale, best, pieces = 0, 0, -np.inf, 1
     if context.checkpoints and (saved := context.checkpoints.load()):

@@ -9,7 +9,6 @@ from scipy import sparse
 from nodelore.configs.compute import Compute
 from nodelore.errors import StageError
 from nodelore.models.contract import Arrays, Context, Examples, Vectors
-from nodelore.storage.checkpoints import StoredCheckpoints
 from nodelore.storage.hub import fetch_model
 from nodelore.tasks.stage import Output, Work
 from nodelore.tasks.views import load_view
@@ -18,13 +17,13 @@ SPARSE = ("data", "indices", "indptr")
 
 
 def run(work: Work, module: str, settings: Any, compute: Compute, seed: int) -> Output:
-    view, found = load_view(work), pkgutil.resolve_name(module)
+    found = pkgutil.resolve_name(module)
+    own = isinstance(found, type)  # a researcher's class, which has no settings and gets float32
+    view = load_view(work, widen=own)
     names = work["classes"]["class"].to_list() if "classes" in work else None
     name_vectors = work["names"]["values"].astype(np.float32) if "names" in work else None
     examples = Examples(**work["examples"], names=names, name_vectors=name_vectors)
-    checkpoints = StoredCheckpoints(work.store, work.key)
-    context = Context(seed, compute, fetch_model, checkpoints, earlier=work.get("earlier/weights"))
-    own = isinstance(found, type)  # a researcher's class, which has no settings
+    context = Context(seed, compute, fetch_model, work.checkpoints, earlier=work.get("earlier/weights"))
     queries, answers = found().match(view, examples, context) if own else found(view, examples, settings, context)
     width, offered = np.shape(queries)[-1], len(names) if names else view.size
     if (np.shape(queries), np.shape(answers)) != ((view.size, width), (offered, width)):
@@ -32,7 +31,6 @@ def run(work: Work, module: str, settings: Any, compute: Compute, seed: int) -> 
             f"`match` must return vectors [{view.size}, D] and [{offered}, D], "
             f"not {np.shape(queries)} and {np.shape(answers)}."
         )
-    checkpoints.clear()
     files = {"queries.safetensors": _packed(queries)}
     files |= {} if answers is queries else {"answers.safetensors": _packed(answers)}
     return Output(files, {"caps": sorted(context.caps)})

@@ -70,7 +70,7 @@ def _space(scorer: Scorer, method: str | None) -> Space:
     def encode(texts: list[str]) -> np.ndarray:
         none = np.empty(0, int)
         features, graphs = {"keys": node_keys(texts), "text": texts}, {"given": Graph(len(texts), none, none)}
-        return scorer._apply(method, View(len(texts), features, graphs, known=none))["vectors"]
+        return scorer.outputs(method, View(len(texts), features, graphs, known=none))["vectors"]
 
     return Space(offered[method], encode)
 

@@ -1,12 +1,15 @@
 """BM25 as a product of two sparse matrices, and exact matches of names."""
 
+import re
+from collections import defaultdict
+
 import numpy as np
-import polars as pl
 from scipy import sparse
 
-from nodelore.text.lexical import CHARACTERS, WORD
 from nodelore.text.stopwords import FUNCTION_WORDS
 
+CHARACTERS = 20_000  # read of each text
+WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W_\u3040-\u30ff\u3400-\u9fff]+")  # kana and Han stand alone
 IGNORED = frozenset(FUNCTION_WORDS.split())
 
 
@@ -29,12 +32,14 @@ def bm25_vectors(queries: list[str], documents: list[str]) -> tuple[sparse.csr_a
 
 def exact_matches(texts: list[str], names: list[str]) -> np.ndarray:
     """Whether each text holds each name as whole words, in any case: [T, N]."""
-    within, wanted = (pl.Series([f" {' '.join(_split(text))} " for text in part]) for part in (texts, names))
-    distinct, places = np.unique(wanted.to_numpy(), return_inverse=True)
-    matches = np.zeros((len(texts), len(distinct)), bool)
-    for row, found in enumerate(within.str.extract_many(distinct.tolist(), overlapping=True).to_list()):
-        matches[row, np.searchsorted(distinct, found)] = True
-    return matches[:, places]
+    places = defaultdict(list)
+    for at, name in enumerate(names):
+        places[tuple(_split(name))].append(at)
+    matches, lengths = np.zeros((len(texts), len(names)), bool), set(map(len, places)) - {0}
+    for row, words in enumerate(map(_split, texts)):
+        phrases = {tuple(words[at : at + length]) for length in lengths for at in range(len(words))}
+        matches[row, [at for phrase in phrases & places.keys() for at in places[phrase]]] = True
+    return matches
 
 
 def _split(text: str) -> list[str]:

@@ -76,10 +76,11 @@ def test_every_method_stands_in_one_table(compare, task, metric, count):
 
 
 def test_no_held_out_link_reaches_any_stage_in_either_direction(compare, handed, monkeypatch):
-    given, refs = {}, Execution._refs
-    monkeypatch.setattr(Execution, "_refs", lambda self, stage: given.setdefault(stage.name, refs(self, stage)))
-    compare("link", "light-odin", edges=MUTUAL)
-    (scored,) = (work for name, work in handed if name == "links")
+    orders, order = [], Execution.order
+    monkeypatch.setattr(Execution, "order", lambda self, stage: orders.append(order(self, stage)) or orders[-1])
+    compare("link", "light-odin,smooth", edges=MUTUAL)
+    given = {made.stage.name: made.refs for made in orders}
+    scored = handed[-1][1]
     val, test, train = (pairs(scored[part]) for part in ("val", "test", "given"))
     assert len(test) == len(scored["test"]) > 10
     assert len(val) + len(test) + len(train) == len(val | test | train) == len(pairs(MUTUAL))

@@ -48,8 +48,8 @@ class Block(nn.Module):
         # On a CPU, the fused kernel's backward pass is several times slower in bfloat16 than in float32.
         kind = torch.float32 if query.is_cpu and key.requires_grad else query.dtype
         with torch.autocast(query.device.type, enabled=False):
-            inputs = (part.to(kind) for part in (query, key, value, bias))
-            return scaled_dot_product_attention(*inputs, dropout_p=self.dropout.p * self.training)
+            query, key, value, bias = (part.to(kind) for part in (query, key, value, bias))
+            return scaled_dot_product_attention(query, key, value, bias, dropout_p=self.dropout.p * self.training)
 
 
 def blocks_of(backbone: Any, dropout: bool) -> list[Block]:

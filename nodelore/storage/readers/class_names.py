@@ -32,7 +32,7 @@ def read_class_names(
         if not all(name is None or isinstance(name, str) for name in listed):
             raise InputError("Give the names as a list of strings, a polars table, or the path of a file.")
         table = Table("names", pl.DataFrame({"name": listed}, {"name": pl.String}))
-    found = next((names for wanted in ([column] if column else HEADERS) if (names := matching(table, wanted))), [])
+    found = next(filter(None, (matching(table, wanted) for wanted in ([column] if column else HEADERS))), [])
     if len(found) != 1:
         raise table.error(
             f"no one column is named {quote(column or HEADERS[0])}. Its columns are {listing(table.frame.columns, 8)}: "
