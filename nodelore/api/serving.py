@@ -25,7 +25,7 @@ class OptionsForm(Form):
 
 class GraphForm(OptionsForm):
     nodes: str | None = None
-    """The table of nodes: a URL, or a path on the machine where `nodelore serve` runs."""
+    """The table of nodes: a URL, or a path on the machine where nodelore runs."""
     edges: str | None = None
     """The table of links. Without it, similar texts stand in."""
     out: str | None = None
@@ -59,7 +59,7 @@ class GraphForm(OptionsForm):
 
     def record(self, command: str, options: dict[str, Any]) -> Run:
         if self.edges and not self.nodes:
-            raise InputError("There is a table of links but none of nodes. Fill in `nodes` too.")
+            raise InputError("There is a table of links but none of nodes. Fill in both.")
         return new_run(command, settings_for(self.nodes, self.edges, options), self.out)
 
 

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
+from pathlib import Path
 from uuid import UUID
 
 from prefect.client.orchestration import SyncPrefectClient
@@ -23,14 +24,14 @@ from nodelore.pipelines.deployments import Deployments
 from nodelore.pipelines.launch import Server, worker
 from nodelore.pipelines.order import Order
 from nodelore.pipelines.processes import GRACE_SECONDS, dismiss, tell
-from nodelore.pipelines.reaper import reap
+from nodelore.pipelines.reaper import died, needs_process, reap, stopped
 from nodelore.storage.runs import Run, list_runs
 
 
 @dataclass
 class Active:
-    title: str
-    deployment: UUID
+    name: str
+    deployment: DeploymentResponse
     out: str | None
     process: subprocess.Popen[bytes]
     resources: ExitStack  # the process and its claim
@@ -87,18 +88,22 @@ class Dispatcher:
             state = states.get(key)
             if key in ended:
                 self.active.pop(key).resources.close()
-                outcome = f"{state.name}. {state.message or ''}" if state and state.is_final() else "Ended early."
-                self.say(f"{active.title}: {outcome}".strip())
+                if not state or needs_process(state):  # the next turn closes it
+                    state = (stopped if active.dismissed else died)(active.name)
+                self.say(f"Run {active.name} of {active.deployment.name}: {state.name}. {state.message or ''}".strip())
             elif active.dismissed or not state or state.is_cancelling() or state.is_cancelled():
                 active.stop()
 
     def _offer(self, flow_run: FlowRunResponse, deployment: DeploymentResponse) -> None:
         """A run whose output folder is in use waits for it. A firing does not: the next one will come."""
+        firing, room = _is_firing(flow_run), len(self.active) < self.parallel
+        if not (firing or room):
+            return
         record = self._record(flow_run, deployment)
         busy = isinstance(record, Run) and self._is_in_use(record.out)
-        if _is_firing(flow_run) and (busy or any(other.deployment == deployment.id for other in self.active.values())):
+        if firing and (busy or any(other.deployment.id == deployment.id for other in self.active.values())):
             self._skip(flow_run, "The job's last run is still going on.")
-        elif not busy and len(self.active) < self.parallel:
+        elif room and not busy:
             self._start(flow_run, deployment, record)
 
     def _record(self, flow_run: FlowRunResponse, deployment: DeploymentResponse) -> Run | str:
@@ -114,8 +119,9 @@ class Dispatcher:
 
     def _is_in_use(self, out: str | None) -> bool:
         """By a worker here, or by a command."""
-        here = any(active.out == out for active in self.active.values())
-        return here or any(run.out == out and run.status == "running" for run in list_runs())
+        used = [active.out for active in self.active.values()]
+        used += [run.out for run in list_runs() if run.status == "running"]
+        return any(Path(folder).resolve() == Path(str(out)).resolve() for folder in used if folder)
 
     def _start(self, flow_run: FlowRunResponse, deployment: DeploymentResponse, record: Run | str) -> None:
         if isinstance(record, Run):
@@ -130,9 +136,8 @@ class Dispatcher:
             self.client.update_flow_run(flow_run.id, name=name)
             process = resources.enter_context(worker(self.server, order, threads))
             tell(process, "")
-            title = f"Run {name} of {deployment.name}"
-            self.active[flow_run.id] = Active(title, deployment.id, out, process, resources.pop_all())
-        self.say(f"{title}: Started.")
+            self.active[flow_run.id] = Active(name, deployment, out, process, resources.pop_all())
+        self.say(f"Run {name} of {deployment.name}: Started.")
 
     def _skip(self, flow_run: FlowRunResponse, reason: str) -> None:
         self.client.set_flow_run_state(flow_run.id, Cancelled(name="Skipped", message=reason))

@@ -52,6 +52,7 @@ class Attempt:
         self.order = order
         self.tasks: int | None = None  # their number, once all have ended
         self.failure: NodeloreError | None = None  # one that the run's record may not tell of
+        self.outcome: State | None = None
         self.interrupted = False
 
     def make(self, client: SyncPrefectClient) -> None:
@@ -60,7 +61,8 @@ class Attempt:
 
         @flow(name=FLOW, persist_result=False)
         def chain() -> State:
-            return self._outcome(client, flow_run.name)
+            self.outcome = self._settle(client, flow_run.name)
+            return self.outcome
 
         try:
             with suppress(Abort, Pause):  # from the UI, it was suspended or given another state
@@ -82,10 +84,10 @@ class Attempt:
         }
         return FlowRun.model_validate(client.request("POST", "/flow_runs/", json=new).json())
 
-    def _outcome(self, client: SyncPrefectClient, name: str) -> State:
+    def _settle(self, client: SyncPrefectClient, name: str) -> State:
         try:
             with self._work() as (record, work):
-                get_run_logger().info("%s into %s", record.command, record.out)
+                get_run_logger().info("The command is %s, and the output folder is %s.", record.command, record.out)
                 with reporting(client, work):
                     self.tasks = settle_all(record, work)
                 summary = work.finish()
@@ -124,6 +126,8 @@ class Attempt:
         if not recorded:
             time.sleep(FLUSH_SECONDS * 1.2)
         state = client.read_flow_run(flow_run).state
+        if self.outcome and state and (state.is_paused() or state.is_cancelling()):  # asked too late to change it
+            state = client.set_flow_run_state(flow_run, self.outcome, force=True).state
         if recorded and state and state.is_final():
             claim_path(os.environ, self.order.claim).unlink(missing_ok=True)
         else:

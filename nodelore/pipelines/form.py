@@ -32,8 +32,9 @@ class Form(pydantic.BaseModel):
     @classmethod
     def filled(cls, parameters: Mapping[str, Any]) -> Self:
         """A blank field is one that was not given."""
+        given = {name: value for name, value in parameters.items() if value not in ("", None, [])}
         try:
-            return cls.model_validate({name: value for name, value in parameters.items() if value not in ("", None)})
+            return cls.model_validate(given)
         except pydantic.ValidationError as errors:
             error = errors.errors()[0]
             raise InputError(f"{error['loc'][0]}: {error['msg']}") from None

@@ -33,11 +33,11 @@ class JobForm(Form):
 
 def read_job(file: Path) -> Settings:
     """Its output folder is always named, so that each run carries over from the last."""
-    if not file.is_file():
-        raise InputError(f"There is no job file {file}.")
     try:
+        if not file.is_file():
+            raise InputError("there is no such job file.")
         settings = load_settings(file)
-    except InputError as error:
+    except (ValueError, OSError) as error:
         raise _about(file, error) from None
     if not settings.data.nodes and not settings.data.dataset:
         raise InputError(f"{file} names no graph. Give it data.nodes, or data.dataset.")
@@ -77,5 +77,5 @@ def _files(paths: Iterable[Path]) -> Iterable[Path]:
         yield from sorted([*path.glob("*.yaml"), *path.glob("*.yml")]) if path.is_dir() else [path]
 
 
-def _about(file: Path, error: InputError) -> InputError:
-    return error if str(error).startswith(str(file)) else InputError(f"{file}: {error}")
+def _about(file: Path, error: Exception) -> InputError:
+    return InputError(str(error) if str(error).startswith(str(file)) else f"{file}: {error}")

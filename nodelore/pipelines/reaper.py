@@ -25,6 +25,10 @@ def died(run: str) -> State:
     return Crashed(message=f"{cause} Finished work is kept. To go on: nodelore resume {run}")
 
 
+def needs_process(state: State) -> bool:
+    return not (state.is_final() or state.is_scheduled() or state.name == "Suspended")
+
+
 def reap(client: SyncPrefectClient) -> None:
     """Close every dead flow run of this home. With none, it asks the server nothing."""
     for claim in abandoned(os.environ):
@@ -47,7 +51,7 @@ def close(client: SyncPrefectClient, claim: str, on_request: bool = False) -> bo
         own = FlowRunFilter.model_validate({"id": {"any_": [flow_run.id]}})
         for task in client.read_task_runs(flow_run_filter=own, task_run_filter=OPEN_TASKS):
             client.set_task_run_state(task.id, ending(flow_run.name), force=True)
-        if not (state.is_final() or state.is_scheduled() or state.name == "Suspended"):  # those need no process
+        if needs_process(state):
             client.set_flow_run_state(flow_run.id, ending(flow_run.name), force=True)
             return False
         return datetime.now(UTC) - state.timestamp > SETTLED

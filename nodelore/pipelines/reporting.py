@@ -23,8 +23,8 @@ REPORT_SECONDS, LOG_SECONDS = 2, 30
 @contextmanager
 def reporting(client: SyncPrefectClient, work: Job | Comparison) -> Iterator[None]:
     """Keep one progress artifact current while the block runs."""
-    done = threading.Event()
-    thread = threading.Thread(target=copy_context().run, args=[_report, client, work, done], daemon=True)
+    jobs, done = list(work.jobs()), threading.Event()
+    thread = threading.Thread(target=copy_context().run, args=[_report, client, jobs, done], daemon=True)
     thread.start()
     try:
         yield
@@ -33,9 +33,8 @@ def reporting(client: SyncPrefectClient, work: Job | Comparison) -> Iterator[Non
         thread.join(REPORT_SECONDS)
 
 
-def standing(work: Job | Comparison) -> tuple[float, str]:
+def standing(jobs: list[Job]) -> tuple[float, str]:
     """The percentage of stages that are settled, and the same in words with what is going on."""
-    jobs = list(work.jobs())
     settled = sum(len(job.execution.outcomes) for job in jobs)
     stages = sum(len(job.reading) + len(job.working) for job in jobs)
     bars = progress.display.tasks if progress.display else []
@@ -46,11 +45,11 @@ def standing(work: Job | Comparison) -> tuple[float, str]:
     return min(100 * settled / stages, 100), "; ".join([f"{settled} of {stages} stages", *doing])
 
 
-def _report(client: SyncPrefectClient, work: Job | Comparison, done: threading.Event) -> None:
+def _report(client: SyncPrefectClient, jobs: list[Job], done: threading.Event) -> None:
     artifact, shown, logged, last = None, "", time.monotonic(), False
     while not last:
         last = bool(shown) and done.wait(REPORT_SECONDS)
-        percent, words = standing(work)
+        percent, words = standing(jobs)
         if words != shown:
             with suppress(*SERVER_ERRORS):
                 artifact = _show(client, artifact, percent, as_text(shown := words))
