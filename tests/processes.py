@@ -62,23 +62,24 @@ def hear_interrupts():
     signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
-def eventually(condition, seconds=300):
+def eventually(condition, seconds=300, pause=0.5):
     """The condition's value, once it is true."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "The condition never held."
-        time.sleep(0.3)
+        time.sleep(pause)
     return value
 
 
-def alive(processes):
+def alive(processes, module=None):
+    """Those that have not ended. With `module`, only those that run it."""
     found = []
     for process in processes:
         with suppress(psutil.NoSuchProcess):
-            found += [process] if process.is_running() and process.status() != psutil.STATUS_ZOMBIE else []
+            if process.status() != psutil.STATUS_ZOMBIE and (not module or module in process.cmdline()):
+                found.append(process)
     return found
 
 
 def workers(pid):
-    """The processes under this one that run flows."""
-    return [child for child in alive(psutil.Process(pid).children()) if "nodelore.pipelines.worker" in child.cmdline()]
+    return alive(psutil.Process(pid).children(), "nodelore.pipelines.worker")

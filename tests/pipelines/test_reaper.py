@@ -12,6 +12,8 @@ from nodelore.storage.runs import list_runs
 from tests import processes
 from tests.processes import NODELORE, alive, eventually, gated, job_files, prefect_rows, task_states, workers
 
+RUNNING = "select name from task_run where state_type in ('PENDING', 'RUNNING')"
+
 
 @pytest.fixture
 def command(trained, tiny, tmp_path):
@@ -27,9 +29,6 @@ def waiting_at_the_gate(arguments, home):
             yield process
         finally:
             process.kill()
-
-
-RUNNING = "select name from task_run where state_type in ('PENDING', 'RUNNING')"
 
 
 def flow_states(home):
