@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test
+.PHONY: install demo test test-services
 
 install: .venv/.installed
 
@@ -18,4 +18,8 @@ test: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest
+	$(BIN)/pytest -m "not services"
+
+# These start servers, a browser and PostgreSQL.
+test-services: install
+	$(BIN)/pytest -m services
