@@ -15,10 +15,10 @@ from prefect.client.schemas.schedules import CronSchedule
 
 from nodelore.configs.job import JobSettings
 from nodelore.errors import InputError
+from nodelore.pipelines.assignment import FLOW
 from nodelore.pipelines.form import Form
 from nodelore.pipelines.jobs import JobForm, check_apart, read_job
 from nodelore.pipelines.markdown import as_text
-from nodelore.pipelines.order import FLOW
 from nodelore.pipelines.schedules import schedule_of
 from nodelore.storage.formats import key_of
 

@@ -19,10 +19,10 @@ from prefect.client.schemas.responses import DeploymentResponse, FlowRunResponse
 from prefect.states import Cancelled, Pending
 
 from nodelore.errors import NodeloreError
-from nodelore.pipelines.claims import claiming
+from nodelore.pipelines.assignment import Assignment
 from nodelore.pipelines.deployments import Deployments
 from nodelore.pipelines.launch import Server, worker
-from nodelore.pipelines.order import Order
+from nodelore.pipelines.leases import leasing
 from nodelore.pipelines.processes import GRACE_SECONDS, dismiss, tell
 from nodelore.pipelines.reaper import died, needs_process, reap, stopped
 from nodelore.storage.runs import Run, list_runs
@@ -34,7 +34,7 @@ class Active:
     deployment: DeploymentResponse
     out: str | None
     process: subprocess.Popen[bytes]
-    resources: ExitStack  # the process and its claim
+    resources: ExitStack  # the process and its lease
     dismissed: float | None = None
 
     def stop(self) -> None:
@@ -126,15 +126,15 @@ class Dispatcher:
     def _start(self, flow_run: FlowRunResponse, deployment: DeploymentResponse, record: Run | str) -> None:
         if isinstance(record, Run):
             name, out, threads = record.id, record.out, record.settings["threads"]
-            order = Order(str(flow_run.id), record=asdict(record))
+            assignment = Assignment(str(flow_run.id), record=asdict(record))
         else:
-            name, out, threads, order = flow_run.name, None, None, Order(str(flow_run.id), refusal=record)
+            name, out, threads, assignment = flow_run.name, None, None, Assignment(str(flow_run.id), refusal=record)
         with ExitStack() as resources:
-            resources.enter_context(claiming(self.server.env, order.claim))
+            resources.enter_context(leasing(self.server.env, assignment.lease))
             if self.client.set_flow_run_state(flow_run.id, Pending()).status != SetStateStatus.ACCEPT:
                 return
             self.client.update_flow_run(flow_run.id, name=name)
-            process = resources.enter_context(worker(self.server, order, threads))
+            process = resources.enter_context(worker(self.server, assignment, threads))
             tell(process, "")
             self.active[flow_run.id] = Active(name, deployment, out, process, resources.pop_all())
         self.say(f"Run {name} of {deployment.name}: Started.")

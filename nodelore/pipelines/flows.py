@@ -18,11 +18,11 @@ from prefect.states import Completed, Failed
 
 from nodelore.errors import InputError, NodeloreError, StageError
 from nodelore.pipelines import reaper
-from nodelore.pipelines.claims import claim_path
+from nodelore.pipelines.assignment import FLOW, Assignment
 from nodelore.pipelines.client import SERVER_ERRORS, connect, explained
 from nodelore.pipelines.environment import FLUSH_SECONDS
+from nodelore.pipelines.leases import lease_path
 from nodelore.pipelines.markdown import summary_markdown
-from nodelore.pipelines.order import FLOW, Order
 from nodelore.pipelines.reporting import reporting
 from nodelore.pipelines.stages import settle_all
 from nodelore.storage.runs import Run, load_run
@@ -33,23 +33,23 @@ from nodelore.tasks.undertaking import holding, undertake
 HISTORY_SECONDS = 10
 
 
-def carry_out(order: Order) -> None:
+def carry_out(assignment: Assignment) -> None:
     """Take the run as far as it can go, and leave nothing of it open on the server."""
-    attempt = Attempt(order)
+    attempt = Attempt(assignment)
     try:
         with connect() as client:
             reaper.reap(client)
             attempt.make(client)
     except SERVER_ERRORS as error:
         attempt.failure = attempt.failure or explained(error)
-    if order.held and attempt.failure and (record := load_run(order.held)).status == "running":
+    if assignment.held and attempt.failure and (record := load_run(assignment.held)).status == "running":
         with suppress(NodeloreError):  # the parent meets the same full disk, and reports it
             record.close(None, [attempt.failure])
 
 
 class Attempt:
-    def __init__(self, order: Order) -> None:
-        self.order = order
+    def __init__(self, assignment: Assignment) -> None:
+        self.assignment = assignment
         self.tasks: int | None = None  # their number, once all have ended
         self.failure: NodeloreError | None = None  # one that the run's record may not tell of
         self.outcome: State | None = None
@@ -74,12 +74,12 @@ class Attempt:
             raise KeyboardInterrupt
 
     def _flow_run(self, client: SyncPrefectClient) -> FlowRun:
-        if not self.order.held:
-            return client.read_flow_run(UUID(self.order.claim))
+        if not self.assignment.held:
+            return client.read_flow_run(UUID(self.assignment.lease))
         new = {
             "flow_id": str(client.create_flow_from_name(FLOW)),
-            "name": self.order.held,
-            "idempotency_key": self.order.claim,
+            "name": self.assignment.held,
+            "idempotency_key": self.assignment.lease,
             "state": {"type": "PENDING"},
         }
         return FlowRun.model_validate(client.request("POST", "/flow_runs/", json=new).json())
@@ -110,13 +110,13 @@ class Attempt:
 
     @contextmanager
     def _work(self) -> Iterator[tuple[Run, Job | Comparison]]:
-        if self.order.held:
-            yield (record := load_run(self.order.held)), undertake(record)
-        elif self.order.record:
-            with holding(record := Run(**self.order.record)) as work:
+        if self.assignment.held:
+            yield (record := load_run(self.assignment.held)), undertake(record)
+        elif self.assignment.record:
+            with holding(record := Run(**self.assignment.record)) as work:
                 yield record, work
         else:
-            raise InputError(self.order.refusal)
+            raise InputError(self.assignment.refusal)
 
     def _wind_up(self, client: SyncPrefectClient, flow_run: UUID, earlier: int) -> None:
         """The server records tasks from events, in batches, and a temporary one must not stop before it has."""
@@ -129,9 +129,9 @@ class Attempt:
         if self.outcome and state and (state.is_paused() or state.is_cancelling()):  # asked too late to change it
             state = client.set_flow_run_state(flow_run, self.outcome, force=True).state
         if recorded and state and state.is_final():
-            claim_path(os.environ, self.order.claim).unlink(missing_ok=True)
+            lease_path(os.environ, self.assignment.lease).unlink(missing_ok=True)
         else:
-            reaper.close(client, self.order.claim, self.interrupted)
+            reaper.close(client, self.assignment.lease, self.interrupted)
 
 
 def _await_tasks(client: SyncPrefectClient, flow_run: UUID, tasks: int) -> bool:

@@ -24,9 +24,10 @@ class Form(pydantic.BaseModel):
     def again(self, name: str) -> Run:
         """The same run for a retry. It reads its files again, since mending one is the usual reason to retry."""
         run, asked = reopen(to_resume(name), {}), self.fresh()
-        run.command, run.settings, run.ingested = asked.command, asked.settings, None
-        if Path(str(asked.out)).name != asked.id:  # otherwise none was named, and the run keeps its own
-            run.out = asked.out
+        out = run.out if Path(str(asked.out)).name == asked.id else asked.out  # none was named: it keeps its own
+        if (asked.command, asked.settings["job"], out) != (run.command, run.settings["job"], run.out):
+            run.lineage = None
+        run.command, run.settings, run.out, run.ingested = asked.command, asked.settings, out, None
         return run
 
     @classmethod

@@ -10,9 +10,9 @@ from dataclasses import asdict, dataclass
 
 from nodelore.errors import StageError
 from nodelore.pipelines import environment, presence
-from nodelore.pipelines.claims import claiming
+from nodelore.pipelines.assignment import INTERRUPTED, Assignment
 from nodelore.pipelines.disk import writing
-from nodelore.pipelines.order import INTERRUPTED, Order
+from nodelore.pipelines.leases import leasing
 from nodelore.pipelines.processes import child, tell
 
 
@@ -57,21 +57,21 @@ def prefect_server() -> Iterator[Server]:
 
 
 @contextmanager
-def worker(server: Server, order: Order, threads: int | None) -> Iterator[subprocess.Popen[bytes]]:
-    """A process that carries out the order once it is told a line, and stops if the block ends first."""
+def worker(server: Server, assignment: Assignment, threads: int | None) -> Iterator[subprocess.Popen[bytes]]:
+    """A process that carries out the assignment once it is told a line, and stops if the block ends first."""
     # The worker holds the server's input open too. If this process is killed, the server hears the worker out.
     lifeline = (server.process and server.process.stdin) or subprocess.DEVNULL
     with child("nodelore.pipelines.worker", env=environment.tuned(server.env, threads), stdout=lifeline) as process:
-        tell(process, json.dumps(asdict(order)))
+        tell(process, json.dumps(asdict(assignment)))
         yield process
 
 
 def run_flow(run: str, threads: int | None, progress: bool) -> None:
     """Run the flow to its end in a process that owns Prefect's environment, logging and signals."""
-    order, process = Order(str(uuid.uuid4()), held=run, progress=progress), None
+    assignment, process = Assignment(str(uuid.uuid4()), held=run, progress=progress), None
     with prefect_server() as server:
         try:
-            with claiming(server.env, order.claim), worker(server, order, threads) as process:
+            with leasing(server.env, assignment.lease), worker(server, assignment, threads) as process:
                 server.wait()
                 tell(process, "")
                 _await(process)

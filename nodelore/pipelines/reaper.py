@@ -9,8 +9,8 @@ from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.filters import FlowRunFilter, TaskRunFilter
 from prefect.states import Cancelled, Crashed
 
-from nodelore.pipelines.claims import abandoned
 from nodelore.pipelines.client import SERVER_ERRORS, connect
+from nodelore.pipelines.leases import abandoned
 
 SETTLED = timedelta(seconds=15)  # a server stores tasks in batches, so one may turn up after its flow run has ended
 OPEN_TASKS = TaskRunFilter.model_validate({"state": {"type": {"any_": ["PENDING", "RUNNING"]}}})
@@ -31,19 +31,19 @@ def needs_process(state: State) -> bool:
 
 def reap(client: SyncPrefectClient) -> None:
     """Close every dead flow run of this home. With none, it asks the server nothing."""
-    for claim in abandoned(os.environ):
-        if close(client, claim.stem):
-            claim.unlink(missing_ok=True)
+    for lease in abandoned(os.environ):
+        if close(client, lease.stem):
+            lease.unlink(missing_ok=True)
 
 
-def close_stopped(claim: str) -> None:
+def close_stopped(lease: str) -> None:
     with connect() as client:
-        close(client, claim, on_request=True)
+        close(client, lease, on_request=True)
 
 
-def close(client: SyncPrefectClient, claim: str, on_request: bool = False) -> bool:
-    """End whatever is open of a claim's flow run, and say whether that is for good."""
-    named = {"operator": "or_", "id": {"any_": [claim]}, "idempotency_key": {"any_": [claim]}}
+def close(client: SyncPrefectClient, lease: str, on_request: bool = False) -> bool:
+    """End whatever is open of a lease's flow run, and say whether that is for good."""
+    named = {"operator": "or_", "id": {"any_": [lease]}, "idempotency_key": {"any_": [lease]}}
     for flow_run in client.read_flow_runs(flow_run_filter=FlowRunFilter.model_validate(named)):
         state = flow_run.state
         assert state

@@ -10,6 +10,7 @@ from uuid import UUID
 from prefect import get_run_logger
 from prefect.artifacts import create_progress_artifact
 from prefect.client.orchestration import SyncPrefectClient
+from rich.progress import Task
 
 from nodelore import progress
 from nodelore.pipelines.client import SERVER_ERRORS
@@ -35,14 +36,15 @@ def reporting(client: SyncPrefectClient, work: Job | Comparison) -> Iterator[Non
 
 def standing(jobs: list[Job]) -> tuple[float, str]:
     """The percentage of stages that are settled, and the same in words with what is going on."""
-    settled = sum(len(job.execution.outcomes) for job in jobs)
-    stages = sum(len(job.reading) + len(job.working) for job in jobs)
-    bars = progress.display.tasks if progress.display else []
-    counts = (f"{bar.completed:,.0f} of {bar.total:,.0f}" if bar.total else "" for bar in bars)
-    doing = [
-        f"{bar.description} {count} {bar.fields['detail']}".strip() for bar, count in zip(bars, counts, strict=True)
-    ]
-    return min(100 * settled / stages, 100), "; ".join([f"{settled} of {stages} stages", *doing])
+    marks = [stage.name in job.execution.outcomes for job in jobs for stage in (*job.reading, *job.working)]
+    settled, stages = sum(marks), len(marks)
+    doing = map(_in_words, progress.display.tasks if progress.display else [])
+    return 100 * settled / stages, "; ".join([f"{settled} of {stages} stages", *doing])
+
+
+def _in_words(bar: Task) -> str:
+    count = f"{bar.completed:,.0f} of {bar.total:,.0f}" if bar.total else ""
+    return " ".join(filter(None, [bar.description, count, bar.fields["detail"]]))
 
 
 def _report(client: SyncPrefectClient, jobs: list[Job], done: threading.Event) -> None:

@@ -1,4 +1,7 @@
-"""The process that runs a flow. Its input has an order, then a line when the server is ready; its end means stop."""
+"""The process that runs a flow.
+
+On its input come an assignment, then a line once the server is ready. The input's end means stop.
+"""
 
 import gc
 import importlib
@@ -11,7 +14,7 @@ import threading
 import time
 from contextlib import suppress
 
-from nodelore.pipelines.order import INTERRUPTED, Order
+from nodelore.pipelines.assignment import INTERRUPTED, Assignment
 from nodelore.pipelines.processes import GRACE_SECONDS
 
 
@@ -22,24 +25,24 @@ def main() -> None:
     with open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as unbuffered:
         if not (line := unbuffered.readline()).endswith(b"\n"):
             return
-    order, ready = Order(**json.loads(line)), threading.Event()
-    threading.Thread(target=_follow_input, args=[order, ready], daemon=True).start()
+    assignment, ready = Assignment(**json.loads(line)), threading.Event()
+    threading.Thread(target=_follow_input, args=[assignment, ready], daemon=True).start()
     logging.raiseExceptions = False  # or each log that the server refuses prints a traceback
     gc.disable()
     from nodelore.pipelines import flows
     from nodelore.pipelines.display import showing
 
-    for module in ("torch", "onnxruntime", "onnx") if order.held else ():  # while the server starts
+    for module in ("torch", "onnxruntime", "onnx") if assignment.held else ():  # while the server starts
         importlib.import_module(module)
     gc.freeze()
     gc.enable()
     signal.signal(signal.SIGINT, signal.default_int_handler)  # polars's own handler leaves blocking waits deaf
     ready.wait()
-    with showing(order.progress):
-        flows.carry_out(order)
+    with showing(assignment.progress):
+        flows.carry_out(assignment)
 
 
-def _follow_input(order: Order, ready: threading.Event) -> None:
+def _follow_input(assignment: Assignment, ready: threading.Event) -> None:
     while os.read(sys.stdin.fileno(), 1):
         ready.set()
     signal.raise_signal(signal.SIGINT) if os.name == "nt" else os.kill(os.getpid(), signal.SIGINT)
@@ -47,7 +50,7 @@ def _follow_input(order: Order, ready: threading.Event) -> None:
     time.sleep(GRACE_SECONDS / 2)
     if ready.is_set():  # a stage is deep in native code, and will not hear the signal
         with suppress(Exception):
-            importlib.import_module("nodelore.pipelines.reaper").close_stopped(order.claim)
+            importlib.import_module("nodelore.pipelines.reaper").close_stopped(assignment.lease)
     os._exit(INTERRUPTED)
 
 

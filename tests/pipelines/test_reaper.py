@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import psutil
 import pytest
 
-from nodelore.pipelines.claims import abandoned, claim_path, claiming
+from nodelore.pipelines.leases import abandoned, lease_path, leasing
 from nodelore.storage.runs import list_runs
 from tests import processes
 from tests.processes import NODELORE, alive, eventually, gated, job_files, prefect_rows, task_states, workers
@@ -32,7 +32,7 @@ def waiting_at_the_gate(arguments, home):
 
 
 def flow_states(home):
-    return [name for (name,) in prefect_rows(home, "select state_name from flow_run order by created")]
+    return [name for (name,) in prefect_rows(home, "select state_name from flow_run assignment by created")]
 
 
 @pytest.mark.services
@@ -76,9 +76,9 @@ def test_a_users_server_that_is_down_gives_a_clear_message_and_a_run_to_resume(c
     assert "Traceback" not in failed.stderr
 
 
-def test_a_claim_is_abandoned_only_once_it_is_let_go_and_only_for_its_own_server():
+def test_a_lease_is_abandoned_only_once_it_is_let_go_and_only_for_its_own_server():
     one, other = ({"PREFECT_API_URL": f"http://127.0.0.1:{port}/api"} for port in (1, 2))
-    with claiming(one, "run"):
+    with leasing(one, "run"):
         assert not list(abandoned(one))
-    assert list(abandoned(one)) == [claim_path(one, "run")]
+    assert list(abandoned(one)) == [lease_path(one, "run")]
     assert not list(abandoned(other))

@@ -1,7 +1,7 @@
 """This home's flow runs that may still be open on a server.
 
-A claim is a file, made before its flow run starts and removed once that is known to have ended. Its lock is held for as
-long as the run's processes live. So a claim whose lock is free is a run of this home that is surely dead.
+A lease is a file, made before its flow run starts and removed once that is known to have ended. Its lock is held for as
+long as the run's processes live. So a lease whose lock is free is a run of this home that is surely dead.
 """
 
 from collections.abc import Iterator, Mapping
@@ -16,14 +16,14 @@ from nodelore.storage.formats import key_of
 from nodelore.storage.store import home
 
 
-def claim_path(env: Mapping[str, str], name: str) -> Path:
+def lease_path(env: Mapping[str, str], name: str) -> Path:
     """`name` is the flow run's id, or else its idempotency key."""
     return _folder(env) / f"{name}.open"
 
 
 @contextmanager
-def claiming(env: Mapping[str, str], name: str) -> Iterator[None]:
-    path = claim_path(env, name)
+def leasing(env: Mapping[str, str], name: str) -> Iterator[None]:
+    path = lease_path(env, name)
     with ExitStack() as held:
         with writing(path):
             held.enter_context(_locked(path, timeout=-1))
@@ -32,7 +32,7 @@ def claiming(env: Mapping[str, str], name: str) -> Iterator[None]:
 
 
 def abandoned(env: Mapping[str, str]) -> Iterator[Path]:
-    """Each claim that no process holds. It is locked until the next is asked for."""
+    """Each lease that no process holds. It is locked until the next is asked for."""
     for path in sorted(_folder(env).glob("*.open")):
         with suppress(Timeout), _locked(path, timeout=0):
             yield path
