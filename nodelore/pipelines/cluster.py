@@ -9,8 +9,9 @@ from contextlib import contextmanager
 from typing import Any
 from urllib.parse import urlsplit
 
-from prefect import State, task
+from prefect import Flow, State, task
 from prefect.cache_policies import NO_CACHE
+from prefect.context import FlowRunContext
 from prefect.states import Completed
 
 from nodelore.configs.job import ClusterSettings
@@ -27,6 +28,10 @@ class Cluster:
     def __init__(self, runner: Any, settings: ClusterSettings, slots: int) -> None:
         self.runner, self.settings, self.slots, self.finished = runner, settings, slots, 0
         self.flow = contextvars.copy_context()  # a shard's task belongs to the flow, not to its stage's task
+        # Prefect sends the flow along with each task. Ours holds open connections, and a task needs only its name.
+        context = self.flow[FlowRunContext.__var__]
+        named = context.model_copy(update={"flow": Flow(_call, name=context.flow.name, validate_parameters=False)})
+        self.flow.run(FlowRunContext.__var__.set, named)
 
     def spread(self, name: str, function: Callable[[Any], Any], shards: Iterable[Any]) -> Iterator[Any]:
         """Like `map`. If a worker dies, Ray gives its shard to another."""
@@ -53,7 +58,7 @@ class Cluster:
 
     def state(self, future: Any) -> State:
         """What later tasks wait for, so that the UI draws their edges."""
-        return Completed(state_details={"task_run_id": future.task_run_id})
+        return Completed(data=True, state_details={"task_run_id": future.task_run_id})
 
     def _submit(self, name: str, call: "_Opaque", upstream: Any = None) -> Any:
         from prefect_ray.context import remote_options
@@ -96,8 +101,8 @@ def connected(settings: ClusterSettings) -> Iterator[Cluster]:
             parts = urlsplit(address if "://" in address else f"//{address}")
             socket.create_connection((parts.hostname, parts.port or 0), timeout=10).close()
         ray.init(address, namespace="prefect", logging_level=logging.ERROR, log_to_driver=False)
-    except (OSError, ValueError) as error:
-        raise InputError(f"No Ray cluster answers at {address} ({error}). Check `ray status`, and --ray.") from error
+    except (OSError, ValueError, ray.exceptions.RayError) as error:
+        raise InputError(f"No Ray cluster answers at {address} ({error}). Check --ray, and the token.") from error
     slots = _slots([node for node in ray.nodes() if node["Alive"]], settings)
     with RayTaskRunner(address) as runner:
         yield Cluster(runner, settings, slots)

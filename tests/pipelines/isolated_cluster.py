@@ -2,6 +2,7 @@
 
 import json
 import os
+import secrets
 import signal
 import socket
 import subprocess
@@ -26,6 +27,8 @@ from tests.processes import eventually
 RAY, S3_PORT = "127.0.0.1:6390", 5590
 ENVIRONMENT = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    "RAY_AUTH_MODE": "token",
+    "RAY_AUTH_TOKEN": secrets.token_hex(32),
     "RAY_USAGE_STATS_ENABLED": "0",
     "AWS_EC2_METADATA_DISABLED": "true",
     "AWS_ENDPOINT_URL": f"http://127.0.0.1:{S3_PORT}",
@@ -61,8 +64,9 @@ if "default_worker" in " ".join(sys.orig_argv):
 
 @contextmanager
 def running(*command, **env):
-    options = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "start_new_session": True}
-    with psutil.Popen(list(map(str, command)), env=os.environ | env, **options) as process:
+    with psutil.Popen(
+        list(map(str, command)), env=os.environ | env | {"PYTHONUNBUFFERED": "1"}, stdout=subprocess.PIPE
+    ) as process:
         try:
             yield process
         finally:
@@ -74,7 +78,8 @@ def kill(process):
         os.kill(member.pid, signal.SIGKILL)
 
 
-def listening(port):
+def listening(process, port):
+    assert process.poll() is None
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
@@ -90,24 +95,23 @@ def cluster(tmp_path_factory):
         for name, value in (ENVIRONMENT | {"HOME": str(folder), "NODELORE_HOME": str(folder / "server")}).items():
             patch.setenv(name, value)
         server = stack.enter_context(prefect_server())
-        stack.enter_context(running(sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", S3_PORT))
+        s3 = stack.enter_context(running(sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", S3_PORT))
         ray = [Path(sys.executable).with_name("ray"), "start", "--block", "--object-store-memory", 10**8]
         head = ["--head", "--port", 6390, "--include-dashboard", "false", "--disable-usage-stats", "--num-cpus", 0]
         scratch = stack.enter_context(tempfile.TemporaryDirectory())  # sockets need a short path
-        stack.enter_context(running(*ray, *head, "--temp-dir", scratch, "--ray-client-server-port", 10001))
-        eventually(lambda: listening(6390))
+        first = stack.enter_context(running(*ray, *head, "--temp-dir", scratch))
+        eventually(lambda: listening(first, 6390), 90)
         path = os.pathsep.join(filter(None, [str(folder), os.environ.get("PYTHONPATH")]))
-        nodes = {}
-        for name, port in (("a", 21000), ("b", 22000)):
-            ports = ["--min-worker-port", port, "--max-worker-port", port + 900]
-            command = [*ray, "--address", RAY, "--num-cpus", 1, *ports]
-            nodes[name] = stack.enter_context(running(*command, NODE=name, PYTHONPATH=path))
-        status = [ray[0], "status", "--address", RAY]
-        eventually(lambda: b"/2.0 CPU" in subprocess.run(status, capture_output=True).stdout)
+        nodes, joining = {}, {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "1"}  # with 0, Ray lets no node join
+        for count, name in enumerate("ab", 1):  # one at a time, or both take the same socket's name
+            ports = ["--min-worker-port", 20000 + 1000 * count, "--max-worker-port", 20900 + 1000 * count]
+            command = [*ray, "--address", RAY, "--node-ip-address", f"127.0.0.{1 + count}", "--num-cpus", 1, *ports]
+            nodes[name] = stack.enter_context(running(*command, **joining, NODE=name, PYTHONPATH=path))
+            assert any(b"Ray runtime started" in line for line in nodes[name].stdout)
         server.wait()
         for name in ("PREFECT_API_URL", "PREFECT_API_AUTH_STRING"):
             patch.setenv(name, server.env[name])
-        eventually(lambda: listening(S3_PORT))
+        eventually(lambda: listening(s3, S3_PORT))
         fsspec.filesystem("s3").mkdir("bucket")
         yield folder, nodes
 
