@@ -36,3 +36,5 @@ def test_blank_and_repeated_texts_do_no_harm():
     corpus[:200], corpus[200:400] = 0, corpus[200]
     cosines, _ = Index(corpus, np.arange(600)).search(corpus, 5)
     assert not cosines[:200].clip(0).any() and (cosines[200:400] > 0.99).all()
+    for same in (corpus[:200], corpus[200:400]):
+        assert Index(same, np.arange(200)).search(same, 5)[0].max() < 1.01

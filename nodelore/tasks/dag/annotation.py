@@ -26,7 +26,7 @@ def annotation(settings: Settings, compute: Compute) -> Iterator[Stage]:
     }
     yield stage("embed", "embed:run", embedding, {"texts": TEXTS}, spreads=True, **options)
     searching, vectors = {"count": semantic.candidates, "exact_up_to": semantic.exact_up_to}, graph | view("vectors")
-    yield stage("semantic/candidates", "candidates:run", searching, vectors, carries=("index.safetensors",))
+    yield stage("semantic/candidates", "candidates:run", searching, vectors, carries=("index.safetensors",), version=2)
 
     pairs = graph | {"pairs": "semantic/candidates:pairs.parquet"}
     scoring = {name: getattr(semantic, name) for name in ("model", "tokens", "pairs_per_node")}
