@@ -42,7 +42,8 @@ METHODS: dict[str, Method] = {
 
 
 def _matcher(function: str, features: tuple[str, ...], graphs: tuple[str, ...] = ()) -> tuple[Step, ...]:
-    return (Step("match", f"nodelore.models.matching.{function}", "", features, graphs),)
+    learns = not function.startswith("untrained")
+    return (Step("match", f"nodelore.models.matching.{function}", "", features, graphs, reads_labels=learns),)
 
 
 # The methods that give vectors for the ranking tasks, with their steps.

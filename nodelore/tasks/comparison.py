@@ -124,8 +124,8 @@ class Comparison:
 
     def _trained_on(self) -> str:
         if self.settings.compare.task != "classify":
-            drawn = self.rows[0].jobs[0].execution.history.get("examples")
-            return f"{drawn.facts['examples'] if drawn else 'no'} examples from train"
+            drawn = (job.execution.history.get("examples") for job in self.jobs())
+            return f"{max(done.facts['examples'] if done else 0 for done in drawn)} examples from train"
         return "train, then train and validation for the methods that refit" if self.settings.compare.refit else "train"
 
 

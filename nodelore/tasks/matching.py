@@ -14,6 +14,7 @@ from nodelore.tasks.stage import Output, Work
 from nodelore.tasks.views import load_view
 
 SPARSE = ("data", "indices", "indptr")
+NO_EXAMPLES = {"queries": np.empty(0, int), "answers": np.empty((0, 1), int)}
 
 
 def run(work: Work, module: str, settings: Any, compute: Compute, seed: int) -> Output:
@@ -22,7 +23,7 @@ def run(work: Work, module: str, settings: Any, compute: Compute, seed: int) -> 
     view = load_view(work, widen=own)
     names = work["classes"]["class"].to_list() if "classes" in work else None
     name_vectors = work["names"]["values"].astype(np.float32) if "names" in work else None
-    examples = Examples(**work["examples"], names=names, name_vectors=name_vectors)
+    examples = Examples(**work.get("examples") or NO_EXAMPLES, names=names, name_vectors=name_vectors)
     context = Context(seed, compute, fetch_model, work.checkpoints, earlier=work.get("earlier/weights"))
     queries, answers = found().match(view, examples, context) if own else found(view, examples, settings, context)
     width, offered = np.shape(queries)[-1], len(names) if names else view.size

@@ -120,7 +120,7 @@ def test_seeds_share_one_pretraining_and_draw_their_own_examples(compare, handed
 def test_negatives_are_bm25s_favourites_and_test_labels_reach_no_method(compare, handed):
     names = [f"{word} things" for word in " ".join(samples.TOPICS.values()).split()]
     nodes = NODES.with_columns(label=pl.Series([names[row * 7 % 24] for row in range(len(NODES))]))
-    compare("retrieve", "text", nodes)
+    compare("retrieve", "plm", nodes)
     work = handed[-1][1]
     for row, (right, *wrong) in zip(*(work["examples"][part] for part in ("queries", "answers")), strict=True):
         text, label, split = nodes.select("text", "label", "split").row(row)
@@ -129,7 +129,7 @@ def test_negatives_are_bm25s_favourites_and_test_labels_reach_no_method(compare,
         assert (listed[right], split, len(set(wrong) - {right})) == (label, "train", 4)
         assert matching_words <= set(wrong)
     handed.clear()
-    summary = compare("retrieve", "text", changed(nodes, "label", pl.col("split") == "test", "unheard of"))
+    summary = compare("retrieve", "plm", changed(nodes, "label", pl.col("split") == "test", "unheard of"))
     assert (handed, summary["results"][0]["mean"]) == ([], 0)
 
 

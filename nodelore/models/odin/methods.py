@@ -13,10 +13,10 @@ FAMILY = {
 }
 
 
-def _steps(section: str, pretrained: bool, name: str, module: str) -> tuple[Step, ...]:
+def _steps(section: str, pretrained: bool, name: str, module: str, learns: bool = True) -> tuple[Step, ...]:
     reads = ("keys", "text"), ("given",)
     first = Step("pretrain", f"{PACKAGE}.pretrain", f"{section}.encoder", *reads, reads_labels=False)
-    return (*[first] * pretrained, Step(name, f"{PACKAGE}.{module}", section, *reads))
+    return (*[first] * pretrained, Step(name, f"{PACKAGE}.{module}", section, *reads, reads_labels=learns))
 
 
 METHODS = {
@@ -24,5 +24,6 @@ METHODS = {
     for name, (section, pretrained, description) in FAMILY.items()
 }
 MATCHERS = {
-    name: _steps(section, pretrained, "match", "matching:match") for name, (section, pretrained, _) in FAMILY.items()
+    name: _steps(section, pretrained, "match", "matching:match", name != "backbone")
+    for name, (section, pretrained, _) in FAMILY.items()
 }

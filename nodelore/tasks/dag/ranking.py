@@ -22,12 +22,13 @@ def ranking(settings: Settings, compute: Compute) -> Iterator[Stage]:
         embedding, model = {"settings": settings.embed, "compute": compute, "column": "class"}, settings.embed.model
         yield stage("embed/classes", "embed:run_column", embedding, {"table": FIRST_CLASSES}, models=(str(model),))
 
-    # The last step is handed the examples in place of any labels.
+    # A last step that reads labels is handed the examples instead. Any other is the same for every seed.
     steps = find_matcher(name, settings)
+    learns = steps[-1].reads_labels
     *earlier, last = step_stages(name, [replace(step, reads_labels=False) for step in steps], settings, compute)
-    inputs = {**last.inputs, **answers, "examples": "examples:examples.safetensors"}
+    inputs = {**last.inputs, **answers} | ({"examples": "examples:examples.safetensors"} if learns else {})
     inputs |= {"names": "embed/classes:vectors.safetensors"} if answers and "vectors" in steps[-1].features else {}
-    seeded = {**last.settings, "seed": settings.training_seed}
+    seeded = {**last.settings, "seed": settings.training_seed if learns else settings.seed}
     yield from earlier
     yield replace(last, function="nodelore.tasks.matching:run", settings=seeded, inputs=inputs)
 
