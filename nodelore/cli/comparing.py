@@ -1,7 +1,11 @@
 """The `compare` command."""
 
+import re
+
 from nodelore.cli.app import Edges, Nodes, app, report
 from nodelore.cli.options import Data, Json
+
+OUTER_COMMA = re.compile(r",(?![^\[]*\])")  # not within a list, such as [2,4]
 
 
 @app.command(sort_key=7)
@@ -38,9 +42,7 @@ def compare(
     from nodelore import api
     from nodelore.configs.loader import parse_assignments
 
-    pairs = [entry.partition("=")[::2] for entry in vary or []]
-    grid = {
-        name: [parse_assignments([f"{name}={value}"])[name] for value in values.split(",")] for name, values in pairs
-    }
+    pairs = [(name, OUTER_COMMA.split(values)) for name, _, values in (entry.partition("=") for entry in vary or [])]
+    grid = {name: [parse_assignments([f"{name}={value}"])[name] for value in values] for name, values in pairs}
     keywords = (options or Data()).keywords()
     report(lambda: api.compare(nodes, edges, task=task, seeds=seeds, vary=grid, study=study, out=out, **keywords), json)

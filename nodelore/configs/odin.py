@@ -31,6 +31,10 @@ class EncoderSettings(Section):
     language_weight: float = setting(0.1, "The weight of masked language modelling; 0 masks no token.", ge=0)
 
     @property
+    def cap(self) -> tuple[str, float | None]:
+        return "pretraining links", self.links_per_node
+
+    @property
     def scale(self) -> float:
         """What turns a dot product of two vectors into a logit."""
         return 1 / (self.temperature or 1)
@@ -51,6 +55,10 @@ class TuneSettings(Section):
     learning_rate: float = setting(3e-5, "The backbone's peak learning rate.", gt=0)
     graph_rate: float = setting(3e-4, "The peak learning rate of the graph modules and the head.", gt=0)
 
+    @property
+    def cap(self) -> tuple[str, float | None]:
+        return "examples", self.examples_per_node
+
 
 @dataclass(frozen=True)
 class OdinSettings(Section):
@@ -60,6 +68,11 @@ class OdinSettings(Section):
     @property
     def model(self) -> str | None:
         return self.encoder.model
+
+    @property
+    def pretraining(self) -> EncoderSettings:
+        """What pretraining depends on: reading more or fewer `tokens` afterwards does not repeat it."""
+        return replace(self.encoder, tokens=EncoderSettings.tokens)
 
     @property
     def plm(self) -> "OdinSettings":

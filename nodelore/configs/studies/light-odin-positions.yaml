@@ -1,4 +1,4 @@
-# The positions of Light Odin's TG layers: the paper's Table 4, our own, and none.
+# The positions of Light Odin's TG layers: the paper's Table 4, and none.
 train: {methods: [light-odin]}
 light_odin:
   # Early layers take the graph token too, so they are trained, and it must leave them most of their attention.
@@ -9,5 +9,4 @@ compare:
     'TG 2': {light_odin.encoder.graph_layers: [2]}
     'TG 5': {light_odin.encoder.graph_layers: [5]}
     'TG 1, 3, 5': {light_odin.encoder.graph_layers: [1, 3, 5]}
-    'TG 4, 5': {light_odin.encoder.graph_layers: [4, 5]}
     no graph token: {light_odin.encoder.graph_layers: []}

@@ -11,5 +11,5 @@ compare:
     'TG 3, 6, 9': {odin.encoder.graph_layers: [3, 6, 9]}
     'TG 4, 8': {odin.encoder.graph_layers: [4, 8]}
     'TG 1, 4, 8, 11': {odin.encoder.graph_layers: [1, 4, 8, 11]}
-    'TG 10, 11': {odin.encoder.graph_layers: [10, 11]}
+    'TG 11': {odin.encoder.graph_layers: [11]}
     no graph token: {odin.encoder.graph_layers: []}

@@ -74,11 +74,8 @@ def learn(
     context: Context,
 ) -> None:
     """Minimise `loss(step, positions in keys)`. `parts` gives each module's rate; a later one overrides an earlier."""
-    tuning = isinstance(settings, TuneSettings)
-    cap = settings.examples_per_node if isinstance(settings, TuneSettings) else settings.links_per_node
-    count = context.within(
-        capped(cap, nodes), settings.epochs * len(keys), "examples" if tuning else "pretraining links"
-    )
+    name, per_node = settings.cap
+    count = context.within(capped(per_node, nodes), settings.epochs * len(keys), name)
     batches, whole = draw(keys, count, settings.batch, context.seed), nn.ModuleList(parts)
     if batches and any(weight.requires_grad for weight in whole.parameters()):
         schedule = Schedule(len(batches), 1.0, weight_decay=0.01, warmup=0.1, clip=1.0, gains=parts)

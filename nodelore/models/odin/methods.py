@@ -15,7 +15,7 @@ FAMILY = {
 
 def _steps(section: str, pretrained: bool, name: str, module: str, learns: bool = True) -> tuple[Step, ...]:
     reads = ("keys", "text"), ("given",)
-    first = Step("pretrain", f"{PACKAGE}.pretrain", f"{section}.encoder", *reads, reads_labels=False)
+    first = Step("pretrain", f"{PACKAGE}.pretrain", f"{section}.pretraining", *reads, reads_labels=False)
     return (*[first] * pretrained, Step(name, f"{PACKAGE}.{module}", section, *reads, reads_labels=learns))
 
 
