@@ -21,7 +21,18 @@ CASES = {
     **{
         f"{graph}:{task}": {"task": task, "methods": "backbone,light-odin"} | more
         for graph in ("cora", "citeseer")
-        for task, more in (("link", {}), ("classify", {"shots": 8, "coarse": True}))
+        for task, more in (
+            ("link", {"seeds": 1, "vary": {"light_odin.readout": [1, 0]}}),
+            ("classify", {"shots": 8, "coarse": True}),
+        )
+    },
+    **{  # the paper's baselines that cost seconds; then other held-out links
+        f"{graph}:link-baselines": {"task": "link", "methods": "text,bm25,smooth,sage", "seeds": 1}
+        for graph in ("cora", "citeseer")
+    },
+    **{
+        f"cora:link-{seed}": {"task": "link", "methods": "text,smooth,light-odin", "seeds": 1, "seed": seed}
+        for seed in (1, 2)
     },
     **{
         f"{graph}:{task}": {"task": task, "methods": "text,bm25,smooth,light-odin", "settings": LARGE, "seeds": 1}
@@ -35,9 +46,9 @@ CASES = {
 }
 
 
-def compare_here(folder, task, seeds, study=None, **options):
+def compare_here(folder, task, seeds, vary=None, study=None, **options):
     """`nodelore compare`, in this process."""
-    options = comparison_options(options, task, seeds, study=study)
+    options = comparison_options(options, task, seeds, vary, study)
     settings = settings_for(str(folder / "nodes.parquet"), str(folder / "edges.parquet"), options)
     work = Comparison(Run("compare", asdict(settings), str(home() / "outputs" / f"{folder.name}-{study or task}")))
     for job in work.jobs():

@@ -128,7 +128,7 @@ def memory(view, context, layers):
         report("loading")
         network = learning.load_network(settings, pretrain.fit(view, None, settings, context), context)
         report(f"pretraining; the largest hub has {view.graphs['given'].degree.max():,} links")
-        learning.vectors_of(network, view, context)
+        learning.vectors_of(network, view, 1, context)
         report(f"{view.size:,} vectors")
 
 

@@ -64,6 +64,7 @@ class TuneSettings(Section):
 class OdinSettings(Section):
     encoder: EncoderSettings = field(default_factory=EncoderSettings)
     tune: TuneSettings = field(default_factory=TuneSettings)
+    readout: float = setting(1, "The weight of its neighbours' vectors in a node's final one; 0 adds none.", ge=0)
 
     @property
     def model(self) -> str | None:
@@ -77,7 +78,7 @@ class OdinSettings(Section):
     @property
     def plm(self) -> "OdinSettings":
         """The backbone alone, tuned on the task."""
-        return self.changed(graph_layers=(), strategy="VA", hops=None)
+        return replace(self, readout=0).changed(graph_layers=(), strategy="VA", hops=None)
 
     @property
     def backbone(self) -> "OdinSettings":

@@ -25,4 +25,5 @@ odin:
     learning_rate: 1.0e-5
     graph_rate: 1.0e-3
     language_weight: 1
+  readout: 0
   tune: {epochs: 30, examples_per_node: null, learning_rate: 1.0e-5, graph_rate: 1.0e-3}

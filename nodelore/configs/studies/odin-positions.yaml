@@ -1,6 +1,7 @@
 # The positions of Odin's TG layers: the paper's Table 3, our own, and none.
 train: {methods: [odin]}
 odin:
+  readout: 0  # so that the graph reaches a vector through the token alone
   # Early layers take the graph token too, so they are trained, and it must leave them most of their attention.
   encoder: {frozen_layers: 1, emphasis: 1, tokens: 32, training_tokens: 32, batch: 16}
 compare:

@@ -53,7 +53,8 @@ def apply(view: View, weights: Arrays, settings: OdinSettings, context: Context)
     """Also gives the "vectors", and keeps them with the model for `search`."""
     if "network" not in context.loaded:
         context.loaded["network"] = load_network(settings.encoder, weights, context)
-    vectors = view.share("vectors", vectors_of(context.loaded["network"], view, context))[: view.size]
+    vectors = vectors_of(context.loaded["network"], view, settings.readout, context)
+    view.share("vectors", vectors)
     head = Head(*(torch.tensor(weights[f"head.{name}"]) for name in ("centre", "weight", "bias")))
     with torch.no_grad():
         return {"probabilities": softmax(head(torch.from_numpy(vectors)).numpy(), axis=1), "vectors": vectors}

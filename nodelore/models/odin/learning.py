@@ -48,11 +48,16 @@ def step_sampler(view: View, fanout: int, step: int, context: Context, hidden: n
     return sampler(links, keys, fanout, context.seed, "neighbours", step, hidden=hidden)
 
 
-def vectors_of(network: Odin, view: View, context: Context) -> np.ndarray:
-    """Each node's vector [size, D], from all of its neighbours."""
+def vectors_of(network: Odin, view: View, readout: float, context: Context) -> np.ndarray:
+    """Each node's vector [size, D], from all of its neighbours. Their own are pooled in, with the weight `readout`."""
     read = reader(view.features["text"], tokens_of(network.settings, context), network.settings.tokens)
     links: sparse.csr_array = view.graphs["given"].undirected[: view.size]
-    return encode_graph(network, read, links, view.share, context)
+    vectors = encode_graph(network, read, links, view.share, context)
+    if not readout:
+        return vectors
+    voices = view.share("voices", np.maximum(np.diff(links.indptr), 1).astype(np.float32) ** -0.5)  # a hub says little
+    near = links @ (voices[:, None] * view.share("encoded", vectors)) / np.maximum(links @ voices, 1e-12)[:, None]
+    return network.vectors(torch.from_numpy(vectors + readout * near)).numpy()
 
 
 def draw(keys: np.ndarray, count: float, size: int, seed: int) -> list[np.ndarray]:

@@ -28,7 +28,7 @@ def match(view: View, examples: Examples, settings: OdinSettings, context: Conte
 
     keys = view.features["keys"][examples.queries] + view.features["keys"][answers[:, 0]]
     learn(rates(network, settings.tune), loss, keys, size, settings.tune, context)
-    vectors = vectors_of(network, view, context)
+    vectors = vectors_of(network, view, settings.readout, context)
     return vectors[:size], vectors[size:] if names else vectors
 
 

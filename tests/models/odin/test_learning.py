@@ -11,6 +11,7 @@ from nodelore.models.contract import Context
 from nodelore.models.odin import pretrain
 from nodelore.models.odin.batches import encode_batch
 from nodelore.models.odin.language import corrupt, language_head, language_loss
+from nodelore.models.odin.learning import load_network, vectors_of
 from nodelore.models.odin.losses import link_loss
 from nodelore.models.odin.sampling import sampler, unfold
 from nodelore.models.pretrained import Tokens
@@ -93,3 +94,11 @@ def test_pretraining_is_capped_and_resumes_to_the_same_weights(tiny_encoder, mon
         pretrain.fit(view, None, SETTINGS, stopped)
     np.testing.assert_equal(pretrain.fit(view, None, SETTINGS, stopped), whole)
     assert not np.array_equal(whole["aggregators.1.own"], -whole["aggregators.1.neighbours"])
+
+
+def test_the_readout_adds_the_neighbours_mean_in_which_hubs_count_less(tiny_encoder):
+    context, graph = Context(folder=lambda _: tiny_encoder), graph_of(6, [(0, 1), (0, 2), (2, 3), (2, 4)])
+    view, network = replace(planted(6)[0], graphs={"given": graph}), load_network(SETTINGS, None, context)
+    own, pooled = (vectors_of(network, view, readout, context) for readout in (0, 0.5))
+    expected = own[0] + 0.5 * np.average(own[[1, 2]], axis=0, weights=[1, 3**-0.5])
+    np.testing.assert_allclose(pooled[[0, 5]], [expected / np.linalg.norm(expected), own[5]], atol=1e-5)
