@@ -10,6 +10,7 @@ import numpy as np
 from nodelore.configs.annotations import capped
 from nodelore.configs.compute import Compute, cpu_has
 from nodelore.configs.settings import Settings
+from nodelore.models.odin.methods import FAMILY as ODIN
 from nodelore.storage.hub import local_folder
 from nodelore.storage.items import item_key
 from nodelore.tasks import explain
@@ -59,9 +60,9 @@ class Estimator:
         if stage.models:
             read, learned = self._tokens(stage, section)
             size = self._size(stage.models[0], getattr(section, "layers", None))
-            causal = stage.name == "semantic/ami" or stage.method == "grammar"
-            plain += IMPORTS * bool(stage.method or causal) / 2 + size * (
-                read / self._rate("float" if causal else "read") + learned / self._rate("learn")
+            floating = stage.name == "semantic/ami" or stage.method in ("grammar", *ODIN)
+            plain += IMPORTS * bool(stage.method or floating) / 2 + size * (
+                read / self._rate("float" if floating else "read") + learned / self._rate("learn")
             )
         return float(self._pace * plain)
 
@@ -106,7 +107,17 @@ class Estimator:
                 return 0, tuned(3.0 * nodes * section.walks * section.walk_length, 1)[1]
             case "train/grammar/classifier":
                 return tuned(own(section.text_tokens) + 3.7 * nodes * section.walks * section.walk_length, share)
-        return 0, 0
+        if stage.method not in ODIN:
+            return 0, 0
+        encoder, edges = getattr(section, "encoder", section), self.sizes(stage).edges
+        if encoder is section:  # pretraining, where a link brings two nodes
+            roots, read = 2 * min(capped(encoder.links_per_node, nodes), encoder.epochs * edges), 0.0
+        else:
+            roots = min(capped(section.tune.examples_per_node, nodes), section.tune.epochs * share * nodes)
+            read = own(encoder.tokens)
+        around = (1 + min(2 * edges / nodes, encoder.fanout)) ** len(encoder.graph_layers)
+        trained, frozen = roots * around * own(encoder.training_tokens) / nodes, 0.7 * bool(encoder.frozen_layers)
+        return read + frozen * trained, 0.6 * (1 - frozen) * trained
 
     def _rate(self, kind: str) -> float:
         """Tokens a second for a model of MiniLM's size."""

@@ -6,6 +6,7 @@ from typing import Any
 
 from nodelore.configs.compute import Compute
 from nodelore.configs.settings import Settings
+from nodelore.models.odin.methods import FAMILY as ODIN
 from nodelore.tasks.estimates import Estimator
 from nodelore.tasks.execution import Execution
 from nodelore.tasks.space import footprint
@@ -13,13 +14,8 @@ from nodelore.tasks.stage import Stage
 
 MARGIN = 1.2  # on estimates, under a time limit
 STURDIEST = "directed"  # the method to keep when only one fits
-LAST_RESORTS = (
-    "finetune",
-    "stage",
-    "grammar",
-    "explain",
-    "semantic/ami",
-)  # kept in this order, after every cheap method
+# Kept in this order, after every cheap method.
+LAST_RESORTS = ("finetune", "stage", "grammar", *ODIN, "explain", "semantic/ami")
 
 
 class Planner:

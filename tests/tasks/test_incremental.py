@@ -149,3 +149,12 @@ def test_update_scores_new_and_edited_nodes_with_the_model_that_is_there(run):
     with pytest.raises(InputError, match="Train it again"):
         run(nodes, edges, QUICK, command="update")
     assert (second.out / "model/model.json").read_bytes() == model
+
+
+def test_a_scheduled_job_keeps_its_last_good_output_when_a_method_fails(run, monkeypatch):
+    settings = QUICK | {"job.cron": "0 3 * * *"}
+    good = (run(*samples.graph(), settings).out / "summary.json").read_bytes()
+    monkeypatch.setattr("nodelore.models.frozen.text.fit", None)
+    failed = run(*tonight(), settings)
+    assert (failed.summary["status"], chain.with_status(failed, "failed")) == ("failed", {"train/text"})
+    assert (failed.out / "summary.json").read_bytes() == good
