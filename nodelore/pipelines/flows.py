@@ -40,8 +40,10 @@ def carry_out(assignment: Assignment) -> None:
         with connect() as client:
             reaper.reap(client)
             attempt.make(client)
-    except SERVER_ERRORS as error:
+    except SERVER_ERRORS as error:  # the lease stays, so the flow run is closed once the server is back
         attempt.failure = attempt.failure or explained(error)
+    if attempt.interrupted:
+        raise KeyboardInterrupt
     if assignment.held and attempt.failure and (record := load_run(assignment.held)).status == "running":
         with suppress(NodeloreError):  # the parent meets the same full disk, and reports it
             record.close(None, [attempt.failure])
@@ -67,11 +69,9 @@ class Attempt:
         try:
             with suppress(Abort, Pause):  # from the UI, it was suspended or given another state
                 run_flow_sync(chain, flow_run, parameters={}, return_type="state")
-        finally:
-            with suppress(*SERVER_ERRORS):
-                self._wind_up(client, flow_run.id, earlier)
-        if self.interrupted:
-            raise KeyboardInterrupt
+        except KeyboardInterrupt:
+            self.interrupted = True
+        self._wind_up(client, flow_run.id, earlier)
 
     def _flow_run(self, client: SyncPrefectClient) -> FlowRun:
         if not self.assignment.held:

@@ -7,10 +7,12 @@ from datetime import UTC, datetime, timedelta
 from prefect import State
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.filters import FlowRunFilter, TaskRunFilter
-from prefect.states import Cancelled, Crashed
+from prefect.states import Cancelled, Completed, Crashed
 
+from nodelore.errors import InputError
 from nodelore.pipelines.client import SERVER_ERRORS, connect
 from nodelore.pipelines.leases import abandoned
+from nodelore.storage.runs import load_run
 
 SETTLED = timedelta(seconds=15)  # a server stores tasks in batches, so one may turn up after its flow run has ended
 OPEN_TASKS = TaskRunFilter.model_validate({"state": {"type": {"any_": ["PENDING", "RUNNING"]}}})
@@ -21,6 +23,9 @@ def stopped(run: str) -> State:
 
 
 def died(run: str) -> State:
+    with suppress(InputError):
+        if load_run(run).status == "completed":
+            return Completed(message="The run completed, but could not tell the server.")
     cause = "Its process was killed, ran out of memory, or lost the server."
     return Crashed(message=f"{cause} Finished work is kept. To go on: nodelore resume {run}")
 

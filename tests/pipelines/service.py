@@ -31,6 +31,11 @@ class Api:
         which = {"deployments": {"name": {"any_": [deployment]}}, "flow_runs": {"state": {"name": {"any_": states}}}}
         return self.call("POST", "/flow_runs/filter", which | {"sort": "EXPECTED_START_TIME_ASC"})
 
+    def named(self, run):
+        """The states of the flow runs of one nodelore run, oldest first."""
+        which = {"flow_runs": {"name": {"any_": [run]}}, "sort": "EXPECTED_START_TIME_ASC"}
+        return [found["state_name"] for found in self.call("POST", "/flow_runs/filter", which)]
+
     def ended(self, flow_run):
         """The flow run, once it has ended."""
 

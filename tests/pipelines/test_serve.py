@@ -6,7 +6,6 @@ import re
 import shutil
 import signal
 import stat
-import time
 
 import httpx
 import polars as pl
@@ -16,7 +15,7 @@ from playwright.sync_api import expect, sync_playwright
 from nodelore.storage.runs import load_run
 from tests import processes, samples
 from tests.pipelines.service import Service, write_job
-from tests.processes import eventually, gated, job_files, workers
+from tests.processes import eventually, gated, job_files, prefect_rows, workers
 
 pytestmark = pytest.mark.services
 FLAGS = "--disable-gpu --disable-quic --disable-background-networking --disable-component-update --disable-sync"
@@ -187,8 +186,13 @@ def test_a_job_never_overlaps_itself_and_goes_on_after_a_crash_and_a_restart(ser
     service.stop(signal.SIGKILL)
     assert processes.nodelore("serve", "--check").returncode == 1
     write_job(service.folder / "nightly.yaml", service.job, out="nightly", cron="0 4 1 1 *", timezone="Asia/Tokyo")
-    time.sleep(8)  # two firings pass
+    firings = "select id, state_name from flow_run where state_type = 'SCHEDULED' order by id"
+    before = prefect_rows(service.home, firings)
+    command = ["annotate", "nodes.csv", "--config", "job.yaml", "--out", "alone", "--seed", 1, "--json"]
+    alone = json.loads(processes.nodelore(*command, cwd=service.folder).stdout)
+    assert prefect_rows(service.home, firings) == before  # its temporary server left the due firings alone
     service.start()
+    assert service.api.named(alone["run"]) == ["Completed"]
     assert service.api.password == password
     assert service.api.ended(second["id"])["state_name"] in ("Cancelled", "Crashed")
     (third,) = eventually(lambda: service.api.runs("slow", "Pending", "Running"))
@@ -220,8 +224,7 @@ def test_cancel_stops_a_run_that_a_command_then_resumes_in_the_same_history(serv
 
     (service.folder / "gate").write_text("open")
     assert processes.nodelore("resume", cancelled["name"]).returncode == 0
-    named = service.api.call("POST", "/flow_runs/filter", {"flow_runs": {"name": {"any_": [cancelled["name"]]}}})
-    assert sorted(run["state_name"] for run in named) == ["Cancelled", "Completed"]
+    assert service.api.named(cancelled["name"]) == ["Cancelled", "Completed"]
     assert service.api.ended(service.api.start("resume", run=cancelled["name"]))["state_name"] == "Completed"
 
 
