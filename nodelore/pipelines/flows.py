@@ -105,7 +105,8 @@ class Attempt:
         for note in summary["notes"]:
             get_run_logger().info("%s", note)
         with suppress(*SERVER_ERRORS):
-            create_markdown_artifact(summary_markdown(summary), key="nodelore-summary", description="Summary")
+            about = f"Summary: {record.status}"  # each attempt leaves one, and the UI lists them in no order
+            create_markdown_artifact(summary_markdown(summary), key="nodelore-summary", description=about)
         return Failed(message=record.error) if record.error else Completed()
 
     @contextmanager

@@ -16,7 +16,11 @@ class Api:
         self.http = httpx.Client(base_url=f"{url}/api", auth=tuple(password.split(":")), trust_env=False, timeout=120)
 
     def call(self, method, path, body=None):
-        response = self.http.request(method, path, json=body).raise_for_status()
+        def answer():  # 503 means that SQLite was busy, and Prefect's own client asks again too
+            response = self.http.request(method, path, json=body)
+            return response.status_code != 503 and response.raise_for_status()
+
+        response = eventually(answer)
         return response.json() if response.content else None
 
     def deployments(self):

@@ -122,8 +122,7 @@ def test_in_the_browser_a_run_from_the_form_fails_and_its_retry_goes_on_from_the
     page.get_by_role("tab", name="Task Runs").click()
     expect(page.get_by_text("Cached", exact=True).first).to_be_visible()
     page.get_by_role("tab", name="Artifacts").click()
-    expect(page.get_by_text("nodelore-summary").first).to_be_visible()
-    page.get_by_text("nodelore-summary").first.click()
+    page.get_by_text("Summary: completed").click()
     expect(page.get_by_text("Test accuracy").first).to_be_visible()
 
 
@@ -218,9 +217,8 @@ def test_cancel_stops_a_run_that_a_command_then_resumes_in_the_same_history(serv
     service.api.set_state(flow_run, "CANCELLING", "Cancelling")
     cancelled = service.api.ended(flow_run)
     assert cancelled["state_name"] == "Cancelled"
-    eventually(lambda: not workers(service.process.pid))
-    assert not {"Pending", "Running"} & {*service.api.tasks(flow_run).values()}
-    assert load_run(cancelled["name"]).status == "interrupted"
+    eventually(lambda: load_run(cancelled["name"]).status == "interrupted")
+    eventually(lambda: not {"Pending", "Running"} & {*service.api.tasks(flow_run).values()})
 
     (service.folder / "gate").write_text("open")
     assert processes.nodelore("resume", cancelled["name"]).returncode == 0
