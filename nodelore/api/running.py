@@ -1,6 +1,7 @@
 """Starting, planning and resuming runs."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -8,7 +9,7 @@ import polars as pl
 
 from nodelore.api.options import Options, Table, changes_of, settings_for
 from nodelore.api.result import Result, Results
-from nodelore.errors import NodeloreError, RunFailed, StageError
+from nodelore.errors import NodeloreError, RunFailed, StageError, StorageError
 from nodelore.graph.randomness import node_keys, uniform
 from nodelore.pipelines.launch import run_flow
 from nodelore.storage.runs import Run, load_run, to_resume
@@ -121,7 +122,8 @@ def _in_flow(record: Run, progress: bool) -> Run:
         raise
     record = load_run(record.id)
     if record.status == "running":
-        record.close(None, [failure])
+        with suppress(StorageError):  # on a full disk, the failure and the way to resume matter more than the record
+            record.close(None, [failure])
     return record
 
 

@@ -17,6 +17,7 @@ from prefect.states import Completed
 from nodelore.configs.job import ClusterSettings
 from nodelore.errors import InputError, NodeloreError, StageError
 from nodelore.graph.parallel import in_order
+from nodelore.pipelines.assignment import FLOW
 from nodelore.storage.store import Store
 from nodelore.tasks.performing import Order, Outcome, perform
 
@@ -30,7 +31,7 @@ class Cluster:
         self.flow = contextvars.copy_context()  # a shard's task belongs to the flow, not to its stage's task
         # Prefect sends the flow along with each task. Ours holds open connections, and a task needs only its name.
         context = self.flow[FlowRunContext.__var__]
-        named = context.model_copy(update={"flow": Flow(_call, name=context.flow.name, validate_parameters=False)})
+        named = context.model_copy(update={"flow": Flow(_call, name=FLOW, validate_parameters=False)})
         self.flow.run(FlowRunContext.__var__.set, named)
 
     def spread(self, name: str, function: Callable[[Any], Any], shards: Iterable[Any]) -> Iterator[Any]:
