@@ -15,8 +15,9 @@ from nodelore.storage.store import home
 from nodelore.tasks.comparison import Comparison
 
 # The larger graphs are whole, but read fewer tokens and pretrain on fewer links, to fit minutes on one core.
-LARGE = {"embed.tokens": 128, "light_odin.encoder.links_per_node": 0.1, "light_odin.encoder.training_tokens": 32}
-LARGE |= {"light_odin.encoder.tokens": 48}
+LARGE = {"embed.tokens": 128, "light_odin.encoder.links_per_node": 0.05, "light_odin.encoder.training_tokens": 32}
+LARGE |= {"light_odin.encoder.tokens": 32}
+BRIEF = {"light_odin.encoder.links_per_node": 0.25, "light_odin.tune.epochs": 1}
 CASES = {
     **{
         f"{graph}:{task}": {"task": task, "methods": "backbone,light-odin"} | more
@@ -40,7 +41,7 @@ CASES = {
         for task in ("retrieve", "rerank")
     },
     **{
-        f"cora:{study}": {"task": "link", "study": study, "bfs": 600, "seeds": 1}
+        f"cora:{study}": {"task": "link", "study": study, "bfs": 600, "seeds": 1, "settings": BRIEF}
         for study in ("light-odin-positions", "light-odin-strategies")
     },
 }

@@ -1,4 +1,8 @@
-"""Odin with a linear head, tuned to classify (§5.6). The head starts at the class means, so few labels suffice."""
+"""Odin with a linear head, tuned to classify (§5.6). The head starts at the class means, so few labels suffice.
+
+Tuning reads shorter texts and fewer neighbours than the final vectors do, which shifts them all and skews the head
+towards some classes. So a tuned encoder's head is set once more, at the class means of those vectors.
+"""
 
 import numpy as np
 import torch
@@ -46,7 +50,8 @@ def fit(view: View, labels: Labels, settings: OdinSettings, context: Context) ->
     head = _at_class_means(vectors, labels.train[members], labels.classes)
     parts = rates(network, settings.tune) | {head: settings.tune.graph_rate}
     learn(parts, loss, keys[rows], view.size, settings.tune, context)
-    return network.changed() | {f"head.{name}": value.cpu().numpy() for name, value in head.state_dict().items()}
+    weights = network.changed() | {f"head.{name}": value.cpu().numpy() for name, value in head.state_dict().items()}
+    return weights | ({"rows": rows, "classes": labels.train[rows]} if settings.tune.epochs else {})
 
 
 def apply(view: View, weights: Arrays, settings: OdinSettings, context: Context) -> Arrays:
@@ -55,13 +60,24 @@ def apply(view: View, weights: Arrays, settings: OdinSettings, context: Context)
         context.loaded["network"] = load_network(settings.encoder, weights, context)
     vectors = vectors_of(context.loaded["network"], view, settings.readout, context)
     view.share("vectors", vectors)
-    head = Head(*(torch.tensor(weights[f"head.{name}"]) for name in ("centre", "weight", "bias")))
+    if "head" not in context.loaded:
+        context.loaded["head"] = _final_head(weights, view.memory["vectors"])
     with torch.no_grad():
-        return {"probabilities": softmax(head(torch.from_numpy(vectors)).numpy(), axis=1), "vectors": vectors}
+        logits = context.loaded["head"](torch.from_numpy(vectors))
+    return {"probabilities": softmax(logits.numpy(), axis=1), "vectors": vectors}
+
+
+def _final_head(weights: Arrays, known: np.ndarray) -> Head:
+    """`known` holds the vectors of the training graph."""
+    if "rows" not in weights:
+        return Head(*(torch.tensor(weights[f"head.{name}"]) for name in ("centre", "weight", "bias")))
+    members = torch.tensor(known[weights["rows"]], dtype=torch.float32)
+    return _at_class_means(members, weights["classes"], len(weights["head.bias"]))
 
 
 def _at_class_means(vectors: Tensor, classes: np.ndarray, count: int) -> Head:
     centre = vectors.mean(0)
-    members = vectors.new_tensor(classes == np.arange(count)[:, None])
-    means = nn.functional.normalize(members @ nn.functional.normalize(vectors - centre, dim=1), dim=1)
-    return Head(centre, means, members.sum(1).clamp(max=1) - 1)  # a class without examples starts out unlikely
+    members = torch.tensor(classes, dtype=torch.long, device=vectors.device)
+    sums = vectors.new_zeros(count, len(centre)).index_add(0, members, nn.functional.normalize(vectors - centre, dim=1))
+    seen = members.bincount(minlength=count).clamp(max=1).float()
+    return Head(centre, nn.functional.normalize(sums, dim=1), seen - 1)  # a class without examples starts out unlikely
