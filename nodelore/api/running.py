@@ -12,7 +12,8 @@ from nodelore.api.result import Result, Results
 from nodelore.errors import NodeloreError, RunFailed, StageError, StorageError
 from nodelore.graph.randomness import node_keys, uniform
 from nodelore.pipelines.launch import run_flow
-from nodelore.storage.runs import Run, load_run, to_resume
+from nodelore.storage.output_folder import last_run
+from nodelore.storage.runs import Run, find_run, load_run, to_resume
 from nodelore.tasks.job import Job
 from nodelore.tasks.undertaking import holding, new_run, reopen
 
@@ -59,8 +60,10 @@ def update(
 ) -> Result:
     """Bring the folder `out` up to date without training: annotate, and score new or edited nodes with its model.
 
-    If it has no model yet, this is `run`.
+    Without a preset or a config file, it takes the preset of the folder's last run. With no model there, it is `run`.
     """
+    if out and not options.get("config") and (last := find_run(last_run(Path(out).expanduser()))):
+        options["preset"] = options.get("preset") or last.settings["preset"]
     return Result(start("update", nodes, edges, out, progress, options))
 
 

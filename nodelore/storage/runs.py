@@ -6,18 +6,30 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from filelock import FileLock, Timeout
 
 from nodelore.errors import InputError, NodeloreError, StorageError
 from nodelore.storage.claims import Claims
+from nodelore.storage.output_folder import last_run
 from nodelore.storage.store import home
+
+
+class Heritage(TypedDict, total=False):
+    previous: str | None  # the run whose output the folder held when this one began
+    has_model: bool
+    trained: str | None  # the run that trained that model
+    ingested: str | None  # the input that the rest is about
+    changes: dict[str, Any] | None  # since the previous run
+    fitted: str | None  # the run whose state carries over
+    drift: float  # the share of that run's graph that has changed
+    refitted: str  # why none carries over
 
 
 @dataclass
 class Run:
-    command: str  # run, annotate or compare
+    command: str  # run, annotate, update or compare
     settings: dict[str, Any]
     out: str | None
     id: str = field(default_factory=lambda: f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:4]}")
@@ -29,7 +41,7 @@ class Run:
     stages: dict[str, dict[str, Any]] = field(default_factory=dict)
     attempts: int = 1
     artifacts: dict[str, str] = field(default_factory=dict)  # each stage's key
-    lineage: dict[str, Any] | None = None  # what it takes over from earlier runs into its output folder
+    lineage: Heritage | None = None  # what it takes over from earlier runs into its output folder
     summary: dict[str, Any] | None = None
     error: str | None = None
     exit_status: int = 0
@@ -117,34 +129,39 @@ def list_runs() -> list[Run]:
 
 
 def needed_runs() -> list[Run]:
-    """Those that are running or can be resumed, and the last into each output folder that still exists."""
-    runs = list_runs()
-    latest = _latest(runs)
-    wanted = (run for run in runs if run.status == "running" or not _overtaken(run, latest))
-    return [run for run in wanted if run.status != "completed" or Path(str(run.out)).exists()]
+    """Those that are running or can be resumed, and those whose output a folder holds."""
+    return [
+        run
+        for run in list_runs()
+        if run.status == "running" or _holder(run) == run.id or (run.status != "completed" and not _overtaker(run))
+    ]
 
 
 def to_resume(name: str | None) -> Run:
     """The named run, or the last unfinished one. Never one that would replace a later run's output."""
-    runs = list_runs()
-    latest = _latest(runs)
     if name is None:
-        unfinished = [run for run in runs if run.status in ("failed", "interrupted") and not _overtaken(run, latest)]
-        if unfinished:
+        if unfinished := [r for r in list_runs() if r.status in ("failed", "interrupted") and not _overtaker(r)]:
             return unfinished[-1]
         raise InputError("There is no unfinished run to resume. `nodelore runs` lists them all.")
-    if _overtaken(run := load_run(name), latest):
+    if later := _overtaker(run := load_run(name)):
         raise InputError(
-            f"The later run {latest[run.out].id} has written to {run.out}, and resuming would replace its output. "
+            f"The later run {later.id} has written to {run.out}, and resuming would replace its output. "
             "Start a new run instead: it reuses all finished work."
         )
     return run
 
 
-def _latest(runs: list[Run]) -> dict[str | None, Run]:
-    """The last run that wrote to each output folder."""
-    return {run.out: run for run in runs if run.exported or run.status == "completed"}
+def find_run(name: str | None) -> Run | None:
+    with suppress(InputError):
+        return load_run(name) if name else None
+    return None
 
 
-def _overtaken(run: Run, latest: dict[str | None, Run]) -> bool:
-    return run.out in latest and latest[run.out].started > run.started
+def _holder(run: Run) -> str | None:
+    return last_run(Path(run.out)) if run.out else None
+
+
+def _overtaker(run: Run) -> Run | None:
+    """The later run whose output this one's folder holds."""
+    holder = find_run(_holder(run))
+    return holder if holder and holder.started > run.started else None

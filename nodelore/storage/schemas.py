@@ -51,6 +51,7 @@ SCHEMAS: dict[str, Columns] = {
     # export: the output folder, where ids stand for rows
     "predictions": dict.fromkeys(["id", "label", "split", "predicted"], pl.String) | {"confidence": pl.Float32},
     "probabilities": {"id": pl.String, "class": pl.String, "probability": pl.Float32},
+    "changed": {"id": pl.String, "change": pl.String},
     "embeddings": {"id": pl.String, "embedding": pl.List(pl.Float32)},
     "missing_links": {"source": pl.String, "target": pl.String, "score": pl.Float32},
     "suspect_labels": {"id": pl.String, "label": pl.String, "predicted": pl.String, "score": pl.Float32},

@@ -63,6 +63,8 @@ class Store:
     def __init__(self, url: str | Path | None = None, claim: Callable[[str], None] = lambda _: None) -> None:
         """`claim` is told of each folder before it is used."""
         url = str(url or os.environ.get("NODELORE_STORE") or home() / "store")
+        if "://" not in url and not Path(url).expanduser().is_absolute():
+            raise InputError(f"NODELORE_STORE is {url}, which moves with the current folder. Give the whole path.")
         try:
             self.fs, root = fsspec.url_to_fs(url, use_listings_cache=False)  # others write there too
         except (ImportError, ValueError) as error:

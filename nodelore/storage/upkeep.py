@@ -1,5 +1,6 @@
 """`store ls`, `verify` and `gc`: what the store holds, what is damaged, and what no run needs."""
 
+import re
 import shutil
 import time
 from collections import Counter, defaultdict
@@ -15,6 +16,7 @@ from nodelore.storage.items import is_whole
 from nodelore.storage.runs import Run, claims_folder, inputs_folder, list_runs, needed_runs
 from nodelore.storage.store import Artifact, Store
 
+OURS = re.compile(r"(artifacts|checkpoints)/[0-9a-f]{32}/|items/\w+/[0-9a-f]{32}/")  # the store may share a folder
 PAID = "items/replies/"
 YOUNG_SECONDS = 3600  # a table that Python has only just handed over has no run yet
 
@@ -27,7 +29,7 @@ class Survey:
 
     @classmethod
     def of(cls, store: Store) -> "Survey":
-        sizes = store.sizes()
+        sizes = {path: size for path, size in store.sizes().items() if OURS.match(path)}
         attempts = [_folder(path) for path in sizes if path.startswith("artifacts/") and _is_manifest(path)]
         manifests = {attempt: artifact for attempt in attempts if (artifact := store.manifest(attempt))}
         return cls(sizes, manifests, _claimed(run for run in _claimants() if run.is_live()))
@@ -106,7 +108,7 @@ def collect(everything: bool = False, replies: bool = False, dry_run: bool = Fal
         freed = sum(survey.sizes[path] for path in spare) + sum(f.stat().st_size for d in inputs for f in d.iterdir())
         if not dry_run:
             _sweep(store, survey, spare)
-            for folder in inputs:
+            for folder in inputs if survey.live else [*inputs, claims_folder() / "stages"]:
                 shutil.rmtree(folder, ignore_errors=True)
             for run in _claimants():
                 if run.id not in {kept.id for kept in runs} and not run.is_live():

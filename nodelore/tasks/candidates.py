@@ -20,9 +20,12 @@ SHARD, PAIRS = 1 << 13, 1 << 10
 def run(work: Work, count: int, exact_up_to: int) -> Output:
     view, files, facts = load_view(work), {}, {}
     vectors = view.features["vectors"]
-    search = partial(nearest, corpus=vectors)
-    if view.size > exact_up_to:
-        index = Index(vectors, np.argsort(mix(view.features["keys"], "index")), work.get("carried/index.safetensors"))
+    filled = np.flatnonzero(vectors[:, :8].any(axis=1))  # a blank text's vector is zeros, and near to nothing
+    corpus = vectors if len(filled) == view.size else vectors[filled]
+    search = partial(nearest, corpus=corpus)
+    if len(corpus) > exact_up_to:
+        order = np.argsort(mix(view.features["keys"][filled], "index"))
+        index = Index(corpus, order, work.get("carried/index.safetensors"))
         search, files["index.safetensors"] = index.search, index.state  # type: ignore[assignment]
         facts["approximation"] = (
             f"an index that reads {index.state['probes']} of {len(index.state['centres']):,} cells, "
@@ -30,13 +33,14 @@ def run(work: Work, count: int, exact_up_to: int) -> Output:
         )
 
     def neighbours(shard: slice) -> Arrays:
-        cosines, rows = search(vectors[shard], k=count + 1)
+        cosines, rows = search(corpus[shard], k=count + 1)
         cosines[rows == np.arange(shard.start, shard.stop)[:, None]] = 0
         source, target = proposals(cosines, rows, count)
-        return {"pairs": np.stack([shard.start + source, target])}
+        return {"pairs": filled[np.stack([shard.start + source, target])]}
 
-    near = np.hstack([found["pairs"] for found in work.checkpoints.shards(neighbours, slices(view.size, SHARD))])
-    return Output(files | {"pairs.parquet": pair_table(view.graphs["given"], near[0], near[1], vectors)}, facts)
+    found = work.checkpoints.shards(neighbours, slices(len(corpus), SHARD))
+    source, target = np.hstack([np.empty((2, 0), int), *(part["pairs"] for part in found)])
+    return Output(files | {"pairs.parquet": pair_table(view.graphs["given"], source, target, vectors)}, facts)
 
 
 def proposals(cosines: np.ndarray, rows: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:

@@ -74,7 +74,10 @@ class Estimator:
 
     @cached_property
     def explaining(self) -> dict[str, Any]:
-        return explain.estimate(self._texts, self.settings.explain, self.compute, self.execution.store)
+        carried = "explain" in self.execution.fitted and self.settings.explain.mode == "glossary"
+        return explain.estimate(
+            [] if carried else self._texts, self.settings.explain, self.compute, self.execution.store
+        )
 
     def _tokens(self, stage: Stage, section: Any) -> tuple[float, float]:
         """The tokens that a stage's model reads, and those that it trains on."""

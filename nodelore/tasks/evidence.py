@@ -15,8 +15,7 @@ NEIGHBOURS, WORDS, SHOWN = 24, 40, 5  # the most that are tried, and shown
 
 
 def evidence(scorer: Scorer, out: Path, node: str) -> dict[str, Any]:
-    if node not in scorer.rows:
-        raise InputError(f"The run in {out} has no node {node!r}. Ids are matched exactly, as in predictions.csv.")
+    row = scorer.row(node)
     if scorer.classes is None:
         raise InputError(f"The run in {out} had no labels, so it made no prediction to explain.")
 
@@ -33,9 +32,9 @@ def evidence(scorer: Scorer, out: Path, node: str) -> dict[str, Any]:
                 f"{out / name}.parquet cannot be read. `why` needs the run's whole output folder."
             ) from error
 
-    row, (prediction,) = scorer.rows[node], rows("predictions", node)
+    (prediction,) = rows("predictions", node)
     text, graph = scorer.parts["texts.parquet"]["text"][row], scorer.graph
-    linked = graph.undirected[[row]].indices
+    linked = np.setdiff1d(graph.undirected[[row]].indices, scorer.stale)
     linked = linked[np.argsort(-scorer.vectors[linked] @ scorer.vectors[row], kind="stable")[:NEIGHBOURS]]
     outgoing, incoming = (np.intersect1d(side[[row]].indices, linked) for side in (graph.outgoing, graph.incoming))
     column = scorer.classes.to_list().index(prediction["predicted"])
@@ -44,7 +43,7 @@ def evidence(scorer: Scorer, out: Path, node: str) -> dict[str, Any]:
         """With the node put back as a new one."""
         after, before = (1 + side[side != without] for side in (outgoing, incoming))
         source, target = np.append(np.zeros_like(after), before), np.append(after, np.zeros_like(before))
-        values = scorer.classify(scorer.annotate(node_keys([node]), [text], source, target, hidden=row).view)
+        values = scorer.classify(scorer.annotate(node_keys([node]), [text], source, target, itself=row).view)
         assert values is not None
         return float(np.log(values[0, column] + 1e-12) - np.log(np.delete(values[0], column).sum() + 1e-12))
 

@@ -1,6 +1,7 @@
 """The `export` stage: every file of the output folder but config.yaml and summary.json, which belong to a run."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -36,7 +37,8 @@ def updated(work: Work, settings: ExportSettings) -> Output:
     """The output of `update`, whose model is an earlier run's."""
     files = work.history["trained/export"].files
     model = {name.removeprefix("model/"): ref for name, ref in files.items() if name.startswith("model/")}
-    return _results(work, settings, model | {"model.json": work.store.load(model["model.json"])})
+    output = _results(work, settings, model | {"model.json": work.store.load(model["model.json"])})
+    return replace(output, files={**output.files, "changed.parquet": work.refs["changed"]})
 
 
 def suspect_labels(predictions: pl.DataFrame, probabilities: np.ndarray, classes: pl.Series) -> pl.DataFrame:

@@ -143,6 +143,7 @@ class Job:
             stored = ((PUBLISHED_AS.get(name, name), store.content(ref)) for name, ref in export.files.items())
             own = [("config.yaml", to_yaml(self._as_repeated()).encode()), ("summary.json", encode(".json", summary))]
             try:
+                self.lineage.check_model(Path(self.run.out), self.run.id)
                 publish(Path(self.run.out), (file for files in (stored, own) for file in files))
             except NodeloreError as error:
                 errors.append(error)
@@ -153,9 +154,7 @@ class Job:
 
     def _as_repeated(self) -> Settings:
         """The settings that give this result again in another folder."""
-        record = self.lineage.record
-        job = replace(self.settings.job, refit=False, fitted_by=record["fitted"] if record["drift"] else None)
-        return replace(self.settings, job=job)
+        return replace(self.settings, job=replace(self.settings.job, refit=False, fitted_by=self.lineage.carried_from))
 
     def _summary(self, errors: list[NodeloreError]) -> dict[str, Any]:
         found, export = findings(self.execution.history), self.execution.history.get("export")

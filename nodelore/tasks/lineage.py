@@ -1,7 +1,6 @@
 """What a run takes over from earlier runs into its output folder: their fitted state, and a trained model."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +9,13 @@ import polars as pl
 from nodelore.configs.job import JobSettings
 from nodelore.errors import InputError
 from nodelore.storage.output_folder import holds_model, last_run
-from nodelore.storage.runs import Run, load_run
+from nodelore.storage.runs import Heritage, Run, find_run
 from nodelore.storage.store import Artifact, Store
 from nodelore.tasks.execution import GRAPH_STAGES, Execution
 from nodelore.tasks.stage import Stage
 
 TABLES = ("nodes", "texts", "edges")
+MODEL = {*GRAPH_STAGES, "split", "train/final", "links"}  # what `update` reads of the run that trained it
 NODE_CHANGES, LINK_CHANGES = ("added", "removed", "edited"), ("links_added", "links_removed")
 
 
@@ -25,28 +25,36 @@ class Lineage:
     def __init__(self, run: Run, execution: Execution, settings: JobSettings) -> None:
         self.execution, self.store, self.settings = execution, execution.store, settings
         out = Path(run.out) if run.out else None
-        self.record = run.lineage = run.lineage or {
+        run.lineage = run.lineage or {
             "previous": last_run(out) if out else None,
             "has_model": bool(out and holds_model(out)),
         }
+        self.record: Heritage = run.lineage
         if self.record.get("ingested") != run.ingested:
-            self.record.update(self._trace(settings.fitted_by if out else None), ingested=run.ingested)
+            self.record.update(self._trace(settings.fitted_by if out else None))
+            self.record["ingested"] = run.ingested
+
+    @property
+    def carried_from(self) -> str | None:
+        """The run whose state was fitted to another graph than this one, and carries over."""
+        return self.record["fitted"] if self.record["drift"] else None
 
     def carry(self, stages: list[Stage]) -> None:
         """Hand the annotation stages their earlier state, unless there is a reason to fit it anew."""
-        if not self.record["fitted"]:
+        if not (run := find_run(self.record["fitted"])):
             return
-        fitted = self._artifacts(self.record["fitted"], [stage.name for stage in stages])
-        recipes = {stage.name: self.execution.recipe(stage) for stage in stages if stage.enabled}
+        fitted = self._artifacts(run.id, [stage.name for stage in stages])
+        ran = (stage for stage in stages if stage.enabled and (stage.name in run.artifacts or not stage.extra))
+        recipes = {stage.name: self.execution.recipe(stage) for stage in ran}  # a time limit may have dropped extras
         reasons = {
             "as you asked": self.settings.refit,
-            f"as {self.record['drift']:.0%} of the graph has changed since the last fit": self.record["drift"]
+            f"as {min(self.record['drift'], 1):.0%} of the graph has changed since the last fit": self.record["drift"]
             > self.settings.refit_above,
             "as the earlier one had other settings, or has left the store": recipes
             != {name: artifact.recipe for name, artifact in fitted.items()},
         }
         if reason := next((reason for reason, holds in reasons.items() if holds), None):
-            self.record.update(fitted=None, refitted=reason)
+            self.record.update({"fitted": None, "refitted": reason})
         else:
             self.execution.fitted = fitted
 
@@ -54,9 +62,9 @@ class Lineage:
         """Let stages read the run that trained the folder's model, as "trained/STAGE". False if there is no model."""
         if not self.record["has_model"]:
             return False
-        run = _known(self.record["trained"])
+        run = find_run(self.record["trained"])
         trained = self._artifacts(run.id, list(run.artifacts)) if run else {}
-        if not run or len(trained) < len(run.artifacts):
+        if not run or "export" not in trained or (run.artifacts.keys() & MODEL) - trained.keys():
             raise InputError(
                 "The store no longer holds the run that trained this folder's model. Train it again with "
                 "`nodelore run`, or score new nodes with `nodelore predict`, which needs no store."
@@ -65,6 +73,11 @@ class Lineage:
         self.execution.inherited = {f"trained/{name}": artifact for name, artifact in trained.items()}
         return True
 
+    def check_model(self, out: Path, run: str) -> None:
+        """Before `update` writes: it must not put an older model back."""
+        if self.execution.inherited and last_run(out) not in (self.record["previous"], run, None):
+            raise InputError(f"Run {last_run(out)} has written to {out} meanwhile. Start `update` again.")
+
     def changes(self) -> dict[str, Any] | None:
         """For the summary."""
         return self.record["changes"] and self.record["changes"] | {"carried": bool(self.record["fitted"])}
@@ -72,21 +85,21 @@ class Lineage:
     def notes(self) -> list[str]:
         changes, notes = self.record["changes"], []
         changed = changes and any(changes[name] for name in NODE_CHANGES + LINK_CHANGES)
-        if changed:
+        if changes and changed:
             notes.append(
                 "Since run {since}, {added:,} nodes were added, {removed:,} removed and {edited:,} edited, and "
                 "{links_added:,} links were added and {links_removed:,} removed.".format(**changes)
             )
         state = "The glossary, lexical basis, index and thresholds"
-        if self.record["fitted"] and self.record["drift"]:
+        if self.carried_from:
             notes.append(f"{state} carry over from run {self.record['fitted']}; --refit fits them anew.")
-        elif "refitted" in self.record and self.record["drift"]:
+        elif "refitted" in self.record and (self.record["drift"] or self.execution.inherited):
             notes.append(f"{state} were fitted anew, {self.record['refitted']}.")
         return notes
 
-    def _trace(self, named: str | None) -> dict[str, Any]:
-        previous = _known(self.record["previous"])
-        earlier = (previous.lineage if previous else None) or {}
+    def _trace(self, named: str | None) -> Heritage:
+        previous = find_run(self.record["previous"])
+        earlier = (previous.lineage if previous else None) or Heritage()
         fitted = earlier.get("fitted") or (previous.id if previous else named)
         changes = self._compared(previous.id) if previous else None
         drifted = changes if previous and fitted == previous.id else self._compared(fitted)
@@ -94,7 +107,7 @@ class Lineage:
             "changes": changes and {name: changes[name] for name in ("since", *NODE_CHANGES, *LINK_CHANGES)},
             "fitted": fitted if drifted else None,
             "drift": drifted["share"] if drifted else 0.0,
-            "trained": previous and (earlier.get("trained") if "predict" in previous.artifacts else previous.id),
+            "trained": earlier["trained"] if previous and "predict" in previous.artifacts else self.record["previous"],
         }
 
     def _compared(self, name: str | None) -> dict[str, Any] | None:
@@ -106,7 +119,7 @@ class Lineage:
         return {"since": name} | differences(self.store, next(iter(earlier.values())), now)
 
     def _artifacts(self, name: str | None, stages: list[str], verify: bool = False) -> dict[str, Artifact]:
-        keys = run.artifacts if (run := _known(name)) else {}
+        keys = run.artifacts if (run := find_run(name)) else {}
         found = {
             stage: self.store.find(keys[stage], verify or self.execution.verify) for stage in stages if stage in keys
         }
@@ -138,9 +151,3 @@ def earlier_rows(before: pl.Series, after: pl.Series) -> pl.Series:
     """The row of each id of `after` in `before`, or null."""
     rows = before.to_frame("id").with_row_index("row")
     return after.to_frame("id").join(rows, on="id", how="left", maintain_order="left")["row"]
-
-
-def _known(name: str | None) -> Run | None:
-    with suppress(InputError):
-        return load_run(name) if name else None
-    return None

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import ArrayLike
 
 from nodelore.configs.compute import find_compute
 from nodelore.configs.explain import CALLERS_OWN
@@ -24,6 +23,8 @@ from nodelore.models.lookup import find_method, load_step
 from nodelore.models.registry import METHODS
 from nodelore.storage.hub import fetch_model, revision_of
 from nodelore.storage.model_folder import ModelFolder
+from nodelore.storage.output_folder import is_published
+from nodelore.storage.readers.wording import listing, quote
 from nodelore.tasks import candidates, explain, grammar, links, semantic
 from nodelore.tasks.embed import sentence_vectors
 from nodelore.tasks.views import as_graph
@@ -73,18 +74,51 @@ class Scorer:
         return Encoder(self.pretrained(str(self.settings.embed.model)), self.compute)
 
     @cached_property
+    def changed(self) -> dict[str, str]:
+        """The nodes that `update` has found added, edited or removed since the model was trained."""
+        path = self.saved.folder.with_name("changed.parquet")
+        return dict(pl.read_parquet(path.read_bytes()).iter_rows()) if is_published(path) and path.exists() else {}
+
+    @cached_property
+    def stale(self) -> np.ndarray:
+        """The rows that are no longer as the model knows them."""
+        return np.array([self.rows[node] for node in self.changed if node in self.rows], int)
+
+    def row(self, node: str) -> int:
+        """Of a node that is as the model knows it."""
+        if node in self.changed:
+            raise InputError(
+                f"The node {quote(node)} was {self.changed[node]} after the model was trained. "
+                "Train it again with `nodelore run`."
+            )
+        if node not in self.rows:
+            raise InputError(f"There is no node {quote(node)} in this model. Its ids look like {listing(self.ids)}.")
+        return self.rows[node]
+
+    @cached_property
     def graph(self) -> Graph:
         return as_graph(self.parts["edges.parquet"], len(self.ids))
 
     @_callers_environment()
     def annotate(
-        self, keys: np.ndarray, texts: list[str], source: np.ndarray, target: np.ndarray, hidden: ArrayLike = ()
+        self,
+        keys: np.ndarray,
+        texts: list[str],
+        source: np.ndarray,
+        target: np.ndarray,
+        itself: int = -1,
+        replies: list[str | None] | None = None,
     ) -> Annotated:
-        """In the edges, new node i is i and known row r is len(texts) + r. `hidden` rows are no one's neighbours."""
+        """In the edges, new node i is i and known row r is len(texts) + r. Row `itself` is no one's neighbour.
+
+        `replies` are the texts' explanations, for a model that was trained on replies rather than a glossary.
+        """
         size, count = len(texts), self.settings.semantic.candidates
-        features, explanations = self._features(texts)
+        features, explanations = self._features(texts, replies)
         cosines, rows = nearest(features["vectors"], self.vectors, count + 1)
-        asking, near = candidates.proposals(np.where(np.isin(rows, hidden), 0, cosines), rows, count)
+        asking, near = candidates.proposals(
+            np.where((rows == itself) | np.isin(rows, self.stale), 0, cosines), rows, count
+        )
         ends = np.concatenate([source, target, size + near])
         known = np.unique(ends[ends >= size]) - size
 
@@ -115,14 +149,18 @@ class Scorer:
     def connect(self, view: View) -> tuple[np.ndarray, pl.DataFrame]:
         """Embeddings, and likely links to known rows."""
         state, embeddings = self.parts["links.safetensors"], self.parts["embeddings.safetensors"]["embedding"]
-        return links.apply(replace(view, memory=state), state, embeddings, self.graph, self.settings.links)
+        own, found = links.apply(replace(view, memory=state), state, embeddings, self.graph, self.settings.links)
+        return own, found.filter(~np.isin(found["target"].to_numpy(), self.stale))
 
-    def _features(self, texts: list[str]) -> tuple[dict[str, Any], list[str | None]]:
+    def _features(self, texts: list[str], replies: list[str | None] | None) -> tuple[dict[str, Any], list[str | None]]:
         words, components = lexical.apply(self.lexicon, texts)
         features = {"text": texts, "words": words, "lexical": components, "vectors": self._embed(texts)}
         if "glossary.parquet" not in self.parts:
             return features, [None] * len(texts)
-        explanations = explain.apply(texts, self.parts["glossary.parquet"], self.settings.explain)
+        glossary = self.parts["glossary.parquet"]
+        explanations = (
+            replies if replies and glossary.is_empty() else explain.apply(texts, glossary, self.settings.explain)
+        )
         features["explanation"] = filled = [explanation or "" for explanation in explanations]
         return features | {"explained": self._embed(filled)}, explanations
 

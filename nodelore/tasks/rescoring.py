@@ -31,6 +31,7 @@ def run(work: Work, out: str, model_id: str, changes: Mapping[str, Any]) -> Outp
     suggested = [(now[links["source"].to_numpy()], links)]
     if fresh.any():
         scorer, new = Scorer(out, changes), np.flatnonzero(fresh)
+        scorer.stale = np.flatnonzero(stale)  # as of today, not of the folder's last update
         if scorer.saved.description["model_id"] != model_id:
             raise InputError(f"The model in {out} is not the one that the last run left there. Train it again.")
         numbers, touching = (
@@ -38,7 +39,8 @@ def run(work: Work, out: str, model_id: str, changes: Mapping[str, Any]) -> Outp
             fresh[graph.source] | fresh[graph.target],
         )
         ends = numbers[graph.source[touching]], numbers[graph.target[touching]]
-        view = scorer.annotate(node_keys(ids[new]), texts[new].to_list(), *ends, hidden=np.flatnonzero(stale)).view
+        replies = work["explanations"]["explanation"][new].to_list() if "explanations" in work else None
+        view = scorer.annotate(node_keys(ids[new]), texts[new].to_list(), *ends, replies=replies).view
         if values is not None:
             values[new] = scorer.classify(view)
         embeddings[new], links = scorer.connect(view)
@@ -46,10 +48,13 @@ def run(work: Work, out: str, model_id: str, changes: Mapping[str, Any]) -> Outp
 
     def still_missing(source: np.ndarray, links: pl.DataFrame) -> pl.DataFrame:
         target = now[links["target"].to_numpy()]
-        linked = graph.undirected[source, target] > 0 if len(source) else False
+        linked = graph.undirected[source, target] > 0 if len(source) else np.zeros(0, bool)
         return edge_table(source, target, score=links["score"]).filter((target >= 0) & (source != target) & ~linked)
 
+    changed = {"added": ids.filter(rows.is_null()), "edited": ids.filter(rows.is_not_null() & pl.Series(fresh))}
+    changed["removed"] = known_ids.filter(now < 0)
     files = {
+        "changed.parquet": pl.concat(own.to_frame().with_columns(change=pl.lit(name)) for name, own in changed.items()),
         "links.parquet": pl.concat([still_missing(*part) for part in suggested]).sort("source", maintain_order=True),
         "embeddings.safetensors": {"embedding": embeddings},
         "parts.parquet": work["trained/parts"]["split"].gather(rows).set(pl.Series(fresh), None).to_frame(),

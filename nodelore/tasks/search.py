@@ -12,7 +12,7 @@ from nodelore.graph.randomness import node_keys
 from nodelore.models.contract import View
 from nodelore.models.matching.untrained import smoothed_vectors
 from nodelore.models.odin.methods import FAMILY
-from nodelore.storage.readers.wording import listing, quote
+from nodelore.storage.readers.wording import quote
 from nodelore.tasks.embed import sentence_vectors
 from nodelore.tasks.prediction import Scorer
 from nodelore.text.neighbours import nearest
@@ -30,17 +30,16 @@ def near_text(scorer: Scorer, text: str, top: int, method: str | None) -> pl.Dat
     if not text.strip():
         raise InputError("The text to search for is blank. Give some words, or a node's id with --like.")
     space = _space(scorer, method)
-    scores, rows = nearest(space.encode([text.encode(errors="replace").decode()]), space.nodes, top)
-    return _found(scorer, rows[0], scores[0])
+    scores, rows = nearest(space.encode([text.encode(errors="replace").decode()]), space.nodes, top + len(scorer.stale))
+    return _found(scorer, rows[0], scores[0], top)
 
 
 def near_node(scorer: Scorer, node: str, top: int, method: str | None) -> pl.DataFrame:
     """Without a method, by the run's embeddings, which hold a node's links as well as its text."""
-    if (row := scorer.rows.get(node)) is None:
-        raise InputError(f"There is no node {quote(node)} in this model. Its ids look like {listing(scorer.ids)}.")
+    row = scorer.row(node)
     nodes = _space(scorer, method).nodes if method else scorer.parts["embeddings.safetensors"]["embedding"]
-    scores, rows = nearest(nodes[[row]], nodes, top + 1)
-    return _found(scorer, rows[rows != row][:top], scores[rows != row][:top])
+    scores, rows = nearest(nodes[[row]], nodes, top + 1 + len(scorer.stale))
+    return _found(scorer, rows[rows != row], scores[rows != row], top)
 
 
 def rank_names(scorer: Scorer, names: pl.Series, top: int, method: str | None) -> pl.DataFrame:
@@ -51,7 +50,7 @@ def rank_names(scorer: Scorer, names: pl.Series, top: int, method: str | None) -
     nodes, ranks = np.indices(best.shape).reshape(2, -1)
     return pl.DataFrame(
         {"id": scorer.ids.gather(nodes), "rank": ranks + 1, "name": names.gather(best.ravel()), "score": scores.ravel()}
-    )
+    ).filter(~np.isin(nodes, scorer.stale))
 
 
 def _space(scorer: Scorer, method: str | None) -> Space:
@@ -64,7 +63,11 @@ def _space(scorer: Scorer, method: str | None) -> Space:
     if method not in offered:
         raise InputError(
             f"This model holds no vectors of {quote(method)}. Leave --method out, or "
-            + (f"choose from {', '.join(offered)}." if offered else "train one with --methods light-odin.")
+            + (
+                f"choose from {', '.join(offered)}."
+                if offered
+                else "train with --methods light-odin alone: a model keeps only the methods that its blend weighs."
+            )
         )
 
     def encode(texts: list[str]) -> np.ndarray:
@@ -75,6 +78,7 @@ def _space(scorer: Scorer, method: str | None) -> Space:
     return Space(offered[method], encode)
 
 
-def _found(scorer: Scorer, rows: np.ndarray, scores: np.ndarray) -> pl.DataFrame:
-    texts = scorer.parts["texts.parquet"]["text"]
+def _found(scorer: Scorer, rows: np.ndarray, scores: np.ndarray, top: int) -> pl.DataFrame:
+    texts, current = scorer.parts["texts.parquet"]["text"], ~np.isin(rows, scorer.stale)
+    rows, scores = rows[current][:top], scores[current][:top]
     return pl.DataFrame({"id": scorer.ids.gather(rows), "score": scores, "text": texts.gather(rows)})

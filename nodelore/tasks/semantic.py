@@ -14,6 +14,7 @@ from nodelore.tasks.stage import Output, Work
 from nodelore.tasks.views import as_graph, edge_table, load_view
 
 TINY = 1e-9
+COSINE = (1.0, 0.0)  # the line from cosine to score, without AMI
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,9 @@ def run(work: Work, keep: int, alpha: float) -> Output:
     grammar = work["grammar"]
     view, pairs = replace(load_view(work), memory=grammar), work["pairs"]
     pairs = pairs.hstack(work["ami"]) if "ami" in work else pairs
-    state = work.get("carried/state.safetensors") or fit(view, pairs, keep, alpha, grammar)
+    state = work.get("carried/state.safetensors")
+    if not state or ("ami" in work and np.array_equal(state["line"], COSINE)):  # thresholds of cosines do not suit AMI
+        state = fit(view, pairs, keep, alpha, grammar)
     found = apply(view, pairs, state, structural.apply(view, grammar), grammar)
     files = {
         "relations.parquet": found.relations,
@@ -44,7 +47,7 @@ def run(work: Work, keep: int, alpha: float) -> Output:
 
 def fit(view: View, pairs: pl.DataFrame, keep: int, alpha: float, structure: Arrays) -> Arrays:
     """The line from cosine to AMI (without AMI, the cosine stands in), the medians, and the equations' maxima."""
-    line = np.array([1.0, 0.0])
+    line = np.array(COSINE)
     if "ami" in pairs and pairs["ami"].count():
         sample = pairs.filter("sampled") if pairs["sampled"].sum() > 2 else pairs.drop_nulls("ami")
         cosine, ami = sample["cosine"].to_numpy(), sample["ami"].to_numpy()

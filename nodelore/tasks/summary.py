@@ -39,7 +39,7 @@ def findings(history: Mapping[str, Artifact]) -> dict[str, Any]:
         "leaderboard": sorted(leaderboard, key=lambda row: (-(row["val_accuracy"] or 0), -row["weight"])),
         "ami_share": facts.get("semantic/ami", {}).get("share", 0.0),
         "approximations": {name: text for name, own in facts.items() if (text := _approximation(own))},
-        "notes": [note for done in history.values() for note in done.notes],
+        "notes": [note for name, done in history.items() if name not in trained for note in done.notes],
     }
 
 

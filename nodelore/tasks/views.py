@@ -14,7 +14,7 @@ from nodelore.models.contract import GRAPHS, Arrays, Labels, View
 from nodelore.tasks.stage import Work
 
 WIDENED_UP_TO = 1 << 23  # numbers
-# Where each feature and graph of a View comes from. `graph` is `subgraph` if that runs, else `ingest`.
+# Where each part of a View comes from. `graph` is the last of `ingest`, `subgraph` and `holdout` to run.
 SOURCES = {
     "keys": "graph:nodes.parquet",
     "text": "graph:texts.parquet",

@@ -92,7 +92,7 @@ def test_why_names_the_telling_words_and_real_neighbours(model):
     assert found["predicted"] == found["classes"][0]["class"] == "cooking"
     assert max(found["words"], key=lambda entry: entry["weight"])["word"] in samples.TOPICS["cooking"].split()
     assert {entry["id"] for entry in found["neighbours"]} == set(nx.Graph(EDGES.rows())["n004"])
-    with pytest.raises(nodelore.InputError, match="no node 'nobody'"):
+    with pytest.raises(nodelore.InputError, match='no node "nobody"'):
         model.why("nobody")
 
 

@@ -25,6 +25,7 @@ from tests import processes, samples
 from tests.processes import eventually
 
 RAY, S3_PORT = "127.0.0.1:6390", 5590
+KEY = "a" * 32
 ENVIRONMENT = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
     "RAY_AUTH_MODE": "token",
@@ -130,15 +131,15 @@ def test_on_s3_an_artifact_exists_only_once_it_is_whole(cluster, monkeypatch):
 
     def parts(fail):
         yield pl.DataFrame({"id": ["a"]})
-        seen.append(reader.find("key"))
+        seen.append(reader.find(KEY))
         if fail:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        Store().save(Artifact("key", "stage"), {"about.json": 1, "nodes.parquet": parts(True)})
+        Store().save(Artifact(KEY, "stage"), {"about.json": 1, "nodes.parquet": parts(True)})
     assert reader.sizes() == {}
-    saved = Store().save(Artifact("key", "stage"), {"about.json": 1, "nodes.parquet": parts(False)})
-    assert (seen, reader.find("key", verify=True)) == ([None, None], saved)
+    saved = Store().save(Artifact(KEY, "stage"), {"about.json": 1, "nodes.parquet": parts(False)})
+    assert (seen, reader.find(KEY, verify=True)) == ([None, None], saved)
     assert upkeep.collect()["files"] == 3 and reader.sizes() == {}
 
 

@@ -13,9 +13,11 @@ def test_a_run_is_running_only_while_its_lock_is_held_and_damaged_records_are_pa
     assert [found.status for found in list_runs()] == ["interrupted"]
 
 
-def test_resume_never_replaces_a_later_runs_output():
+def test_resume_never_replaces_a_later_runs_output(tmp_path):
     for at, (name, out, status) in enumerate([("a", "x", "failed"), ("b", "y", "failed"), ("c", "y", "completed")]):
-        Run("run", {}, out, name, at, status).save()
+        Run("run", {}, str(tmp_path / ("y/../" if name == "b" else "") / out), name, at, status).save()
+    (tmp_path / "y").mkdir()
+    (tmp_path / "y/summary.json").write_text('{"run": "c"}')
     assert to_resume(None).id == "a"
     with pytest.raises(InputError, match="later run c"):
         to_resume("b")

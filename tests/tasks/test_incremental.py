@@ -8,12 +8,16 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import nodelore
+from nodelore.api.options import settings_for
 from nodelore.errors import InputError
 from nodelore.models.ami import LanguageModel
 from nodelore.models.encoder import Encoder
 from nodelore.storage import upkeep
 from nodelore.storage.runs import load_run
 from nodelore.storage.store import Store
+from nodelore.tasks.job import Job
+from nodelore.tasks.prediction import Scorer
+from nodelore.tasks.undertaking import new_run
 from tests import chain, samples
 
 REMOVED, EDITED, ADDED = "n007", "n010", ["n120", "n121"]
@@ -41,7 +45,7 @@ def stored(result, stage, name):
 
 
 def mentions(folder, node):
-    tables = (path for path in folder.rglob("*.parquet") if path.parent.name != "model")
+    tables = (path for path in folder.rglob("*.parquet") if path.parent.name != "model" and path.stem != "changed")
     texts = {path.name: pl.read_parquet(path).write_ndjson() for path in tables}
     texts |= {
         path.name: path.read_text() for path in (folder / "predictions.csv", folder / "report.html") if path.exists()
@@ -145,6 +149,16 @@ def test_update_scores_new_and_edited_nodes_with_the_model_that_is_there(run):
         assert second.links.filter(pl.col("source") == pl.col("target")).is_empty()
         upkeep.collect()
 
+    changed = {ADDED[0]: "added", ADDED[1]: "added", EDITED: "edited", REMOVED: "removed"}
+    assert dict(second.table("changed").rows()) == changed
+    loaded, gone = nodelore.load(second.out), samples.graph()[0].row(7, named=True)
+    assert not {*loaded.search(gone["text"], top=200)["id"]} & changed.keys()
+    for neighbour in samples.graph()[1].filter(source=REMOVED)["target"]:
+        assert neighbour == EDITED or REMOVED not in str(loaded.why(neighbour))
+    for node, change in changed.items():
+        with pytest.raises(InputError, match=f"was {change} after"):
+            loaded.why(node)
+
     upkeep.collect(everything=True)
     with pytest.raises(InputError, match="Train it again"):
         run(nodes, edges, QUICK, command="update")
@@ -158,3 +172,35 @@ def test_a_scheduled_job_keeps_its_last_good_output_when_a_method_fails(run, mon
     failed = run(*tonight(), settings)
     assert (failed.summary["status"], chain.with_status(failed, "failed")) == ("failed", {"train/text"})
     assert (failed.out / "summary.json").read_bytes() == good
+
+
+def test_update_when_every_text_has_changed_reads_todays_replies(run, tmp_path, monkeypatch):
+    nodes, edges = samples.graph()
+    nodes.select("id", reply='{"star": "a ' + pl.col("label") + '"}').write_parquet(tmp_path / "replies.parquet")
+    options = {"settings": QUICK | {"train.methods": ["explained"]}, "llm_replies": tmp_path / "replies.parquet"}
+    run(nodes, edges, **options)
+    seen, classify = [], Scorer.classify
+    monkeypatch.setattr(
+        Scorer, "classify", lambda self, view: seen.extend(view.features["explanation"]) or classify(self, view)
+    )
+    result = run(nodes.with_columns(pl.col("text") + " star"), edges, command="update", **options)
+    assert result.summary["status"] == "completed"
+    assert all(seen) and seen == result.table("annotations/explanations")["explanation"].to_list()
+
+
+def test_update_never_puts_an_older_model_back(run, tiny, tmp_path):
+    run(*samples.graph(), QUICK)
+    job = Job(new_run("update", settings_for(*tonight(), {"settings": tiny | QUICK}), tmp_path / "out"))
+    for stage in job.remaining():
+        job.settle(stage)
+    newer = (run(*tonight(), QUICK).out / "model/model.json").read_bytes()
+    assert "meanwhile" in job.finish()["notes"][-1]
+    upkeep.collect()
+    assert (tmp_path / "out/model/model.json").read_bytes() == newer
+    assert run(*samples.graph(), QUICK, command="update").summary["status"] == "completed"
+
+
+def test_state_carries_over_a_stage_that_a_time_limit_drops(run):
+    settings = {"explain.enabled": False, "time_limit": 0.001}
+    assert "semantic/ami" in chain.with_status(run(*samples.graph(), settings, command="annotate"), "skipped")
+    assert run(*tonight(), settings, command="annotate").summary["changes"]["carried"]

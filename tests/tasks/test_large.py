@@ -51,3 +51,14 @@ def test_plan_estimates_memory_and_disk_for_what_is_left_to_do(trained, tiny):
     assert (done["memory_bytes"], done["disk_bytes"]) == (0, 0)
     assert 2**29 < small["memory_bytes"] < large["memory_bytes"]
     assert large["disk_bytes"] == pytest.approx(10 * small["disk_bytes"], rel=0.5)
+
+
+@pytest.mark.parametrize("blank", [40, 200])
+def test_blank_texts_stay_out_of_the_index(run, blank):
+    nodes, edges = samples.graph(200)
+    nodes = nodes.with_columns(text=pl.when(pl.int_range(200) > blank - 2).then("text").otherwise(pl.lit("")))
+    result = run(nodes, edges, {"semantic.exact_up_to": 100}, command="annotate", preset="fast")
+    near = result.table("annotations/edges").filter(kind="semantic")
+    assert not {*near["source"], *near["target"]} & {*nodes["id"].head(blank - 1)}
+    if blank < 100:
+        assert float(result.summary["approximations"]["semantic/candidates"].split()[-4]) >= 0.96

@@ -22,6 +22,7 @@ from nodelore.tasks import grammar
 from nodelore.tasks.undertaking import holding, new_run, reopen
 from tests import chain, samples
 
+DEAD = "d" * 32
 QUICK = {"explain.enabled": False, "semantic.pairs_per_node": 0, "train.methods": chain.CHEAP}
 
 
@@ -144,12 +145,12 @@ def test_gc_beside_a_live_run_takes_nothing_from_it(start, undisturbed, monkeypa
 
 def test_gc_keeps_what_the_last_runs_need_and_paid_replies(start, home, capsys):
     store = Store()
-    paid = ItemCache(store, "replies", "model").put({b"key": b"reply"})
+    paid = ItemCache(store, "replies", "a" * 32).put({b"key": b"reply"})
     attempt(start("out", **{"embed.tokens": 8}))
     attempt(start("out"))
     attempt(start("out"))  # all cached: it draws on the vectors of single texts without opening them
     interrupted(start("unfinished", seed=1), "semantic")
-    store.write("artifacts/dead/attempt/part.parquet", b"left by a killed run")
+    store.write(f"artifacts/{DEAD}/attempt/part.parquet", b"left by a killed run")
     before = upkeep.contents()
     assert before["bytes"] == sum(path.stat().st_size for path in (home / "store").rglob("*") if path.is_file())
     assert upkeep.collect(dry_run=True)["freed_bytes"] == before["spare_bytes"] > 0
@@ -157,7 +158,7 @@ def test_gc_keeps_what_the_last_runs_need_and_paid_replies(start, home, capsys):
 
     main(["store", "gc"])
     assert upkeep.contents()["bytes"] == before["bytes"] - before["spare_bytes"]
-    assert len(store.names("items/vectors")) == 1 and "artifacts/dead" not in store.names("artifacts")
+    assert len(store.names("items/vectors")) == 1 and f"artifacts/{DEAD}" not in store.names("artifacts")
     assert chain.with_status(attempt(start("out")), "computed") == set()
     assert "semantic" in chain.with_status(attempt(reopen(to_resume(None), {})), "cached")
 
@@ -165,5 +166,6 @@ def test_gc_keeps_what_the_last_runs_need_and_paid_replies(start, home, capsys):
     assert list(store.sizes()) == [paid]
     main(["store", "ls"])
     assert "replies" in capsys.readouterr().out
+    mine = {store.write(path, b"mine").path: 4 for path in ("notes.txt", "items/list.csv", "artifacts/old/a.txt")}
     main(["store", "gc", "--replies"])
-    assert store.sizes() == {}
+    assert store.sizes() == mine

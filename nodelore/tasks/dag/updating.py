@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from nodelore.configs.explain import CALLERS_OWN
 from nodelore.configs.settings import Settings
 from nodelore.storage.store import Artifact
 from nodelore.tasks.dag.places import CLASSES, DELIVERED, LABELS, NODES, TEXTS, stage
@@ -13,16 +12,17 @@ def updating(annotating: list[Stage], settings: Settings, out: str, trained: Art
     """`annotating` is the DAG of `annotate`, and `trained` the earlier run's export."""
     *stages, export = annotating
     changes = {name: getattr(settings, name) for name in ("device", "precision", "threads")}
-    changes |= {f"explain.{name}": getattr(settings.explain, name) for name in CALLERS_OWN}
     changes |= {"train.methods": settings.train.methods, "train.import_path": settings.train.import_path}
     earlier = {"nodes": NODES, "texts": TEXTS, "parts": "split:parts.parquet", "links": "links:links.parquet"}
     earlier["embeddings"] = "links:embeddings.safetensors"
     inputs = {"nodes": NODES, "texts": TEXTS, "edges": "graph:edges.parquet"}
     inputs |= {f"trained/{name}": f"trained/{place}" for name, place in earlier.items()}
     scoring = {"out": out, "model_id": trained.facts["model_id"], "changes": changes}
-    predict = stage("predict", "rescoring:run", scoring, inputs, {"trained/delivered": f"trained/{DELIVERED}"})
+    optional = {"trained/delivered": f"trained/{DELIVERED}", "explanations": "explain:explanations.parquet"}
+    predict = stage("predict", "rescoring:run", scoring, inputs, optional)
 
     tables = {"texts": TEXTS, "labels": LABELS, "parts": "predict:parts.parquet", "links": "predict:links.parquet"}
+    tables["changed"] = "predict:changed.parquet"
     export = replace(
         export,
         function="nodelore.tasks.export:updated",
