@@ -27,6 +27,12 @@ CASES = {
             ("classify", {"shots": 8, "coarse": True}),
         )
     },
+    "cora:link-longer": {
+        "task": "link",
+        "methods": "light-odin",
+        "seeds": 1,
+        "vary": {"light_odin.encoder.links_per_node": [0.8, 2.4]},
+    },
     **{  # the paper's baselines that cost seconds; then other held-out links
         f"{graph}:link-baselines": {"task": "link", "methods": "text,bm25,smooth,sage", "seeds": 1}
         for graph in ("cora", "citeseer")

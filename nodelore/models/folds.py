@@ -18,6 +18,7 @@ from nodelore.models.frozen.content import columns, content, fit_content, in_chu
 from nodelore.models.frozen.hops import convolution, smoothed
 from nodelore.models.frozen.networks import Dropout, fit_network, on
 from nodelore.models.frozen.reuse import nearby_labels
+from nodelore.models.frozen.smooth import MOST_ROWS
 from nodelore.models.registry import CONTENT, LINKS
 
 FEATURES = ("keys", *CONTENT)
@@ -33,6 +34,7 @@ def out_of_fold(view: View, labels: Labels, settings: BlendSettings, context: Co
     for block in columns(view, weights):
         smooth[:, done : (done := done + block.shape[1])] = half(smoothed(view, links, block))
     folds = mix(view.features["keys"], "folds", context.seed) % settings.folds
+    order = np.argsort(mix(view.features["keys"], "taught", context.seed))
 
     def logits_of(held: np.ndarray) -> np.ndarray:
         seen = replace(labels, train=labels.train.copy())
@@ -50,6 +52,7 @@ def out_of_fold(view: View, labels: Labels, settings: BlendSettings, context: Co
         def build(settings: NetworkSettings) -> nn.Module:
             return nn.Sequential(Dropout(settings.dropout), nn.Linear(inputs(held[:1]).shape[1], labels.classes))
 
+        seen.train[order[seen.train[order] >= 0][MOST_ROWS:]] = -1  # those are still reused, but not trained on
         linear = fit_network(build, lambda network, rows: network(on(network, inputs(rows))), seen, TRAINING, context)
         return in_chunks(len(held), lambda rows: inputs(held[rows]) @ linear["1.weight"].T + linear["1.bias"])
 

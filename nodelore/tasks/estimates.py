@@ -25,15 +25,16 @@ PROBE_SECONDS = 0.0028  # `_pace`'s loop on a reference core
 STARTUP, IMPORTS = 6.0, 3.0  # Prefect's start and end; transformers, for the first stage that needs it
 # Seconds for a stage that runs no large model: fixed, and for each thousand nodes.
 PLAIN = {
-    "grammar": (1.5, 0.25),
-    "links": (0.3, 0.6),
-    "export": (0.3, 0.1),
-    "train/folds": (0.2, 0.2),
-    "train/stage/gnn": (2.0, 1.0),
+    "grammar": (1.5, 0.03),
+    "links": (1.0, 0.32),
+    "export": (0.5, 0.025),
+    "train/folds": (0.6, 0.08),
+    "train/stage/gnn": (4.0, 0.3),
     "train/sage": (2.5, 0.8),
     "train/gat": (2.5, 0.8),
-    **dict.fromkeys(("train/words", "train/means", "train/smooth", "train/explained"), (0.05, 0.08)),
-    **dict.fromkeys(("train/text", "train/directed", "train/gcn"), (0.4, 0.2)),
+    **dict.fromkeys(("train/words", "train/means"), (0.2, 0.01)),
+    **dict.fromkeys(("train/smooth", "train/explained"), (0.2, 0.04)),
+    **dict.fromkeys(("train/text", "train/directed", "train/gcn"), (0.8, 0.055)),
 }
 
 
@@ -49,7 +50,7 @@ class Estimator:
         if stage.name == "explain":
             return self.explaining["seconds"]
         nodes, section = len(self._texts), stage.settings.get("settings")
-        fixed, each = PLAIN.get(stage.name.removesuffix("/refit"), (0.05, 0.01))
+        fixed, each = PLAIN.get(stage.name.removesuffix("/refit"), (0.05, 0.005))
         plain = (fixed + each * nodes / 1000) * (
             1 + getattr(section, "trials", 0) * (not stage.name.endswith("/refit"))
         )

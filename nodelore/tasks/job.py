@@ -133,11 +133,9 @@ class Job:
         """Replace the output folder, if `export` was reached, and close the record."""
         errors = self.errors
         summary, export = self._summary(errors), self.execution.history.get("export")
-        if (
-            errors and self.settings.job.cron and self.lineage.record["previous"]
-        ):  # no one is there to judge a lesser one
-            export = None
-            summary["model_id"] = None
+        # No one watches a scheduled job, so a blend that lacks a method must not replace a whole one.
+        if errors and self.settings.job.cron and self.lineage.record["previous"]:
+            export = summary["model_id"] = None
         if export and self.run.out:
             store = self.execution.store
             stored = ((PUBLISHED_AS.get(name, name), store.content(ref)) for name, ref in export.files.items())

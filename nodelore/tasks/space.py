@@ -7,7 +7,7 @@ import numpy as np
 from nodelore.tasks.stage import Stage
 
 MIB = 2**20
-PROCESSES = 1100 * MIB  # the command, Prefect's server, and the worker with its libraries
+PROCESSES = 1500 * MIB  # the command, Prefect's server, and the worker with its libraries
 
 
 @dataclass(frozen=True)

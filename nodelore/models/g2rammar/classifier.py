@@ -90,10 +90,14 @@ def last_states(reader: Reader, sequences: list[np.ndarray], vectors: np.ndarray
     return reader(*reader.embed_nodes(tokens, vectors, dropout))[torch.arange(len(tokens)), real.sum(1) - 1]
 
 
-@torch.no_grad()
 def _read(reader: Reader, sequences: list[np.ndarray], vectors: np.ndarray, context: Context) -> Tensor:
+    batches = list(by_length([len(sequence) for sequence in sequences], context.compute.device))
+
+    def encode(batch: list[int]) -> Arrays:
+        with torch.no_grad(), tuned(context):
+            return {"states": last_states(reader, [sequences[at] for at in batch], vectors).float().cpu().numpy()}
+
     states = torch.empty(len(sequences), reader.projection.out_features)
-    with tuned(context):
-        for batch in by_length([len(sequence) for sequence in sequences], context.compute.device):
-            states[batch] = last_states(reader, [sequences[at] for at in batch], vectors).cpu()
+    for batch, part in zip(batches, context.spread(encode, batches), strict=True):
+        states[batch] = torch.tensor(part["states"])
     return states
