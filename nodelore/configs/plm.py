@@ -51,7 +51,9 @@ class AggregatorSettings(Section):
     epochs: int = setting(200, "The most epochs.", ge=1)
     learning_rate: float = setting(0.01, "Learning rate.", gt=0)
     patience: int = setting(30, "Epochs without a gain before stopping.", ge=1)
-    whole_up_to: int = setting(50_000, "Above this many nodes, an epoch is one batch of sampled neighbourhoods.", ge=1)
+    whole_up_to: int = setting(
+        50_000, "Above this many nodes, an epoch is three batches of sampled neighbourhoods.", ge=1
+    )
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ from nodelore.pipelines import reaper
 from nodelore.pipelines.assignment import FLOW, Assignment
 from nodelore.pipelines.client import SERVER_ERRORS, connect, explained
 from nodelore.pipelines.environment import FLUSH_SECONDS
+from nodelore.pipelines.interrupts import unmasked
 from nodelore.pipelines.leases import lease_path
 from nodelore.pipelines.markdown import summary_markdown
 from nodelore.pipelines.reporting import reporting
@@ -88,7 +89,7 @@ class Attempt:
         try:
             with self._work() as (record, work):
                 get_run_logger().info("The command is %s, and the output folder is %s.", record.command, record.out)
-                with reporting(client, work):
+                with unmasked(), reporting(client, work):
                     self.tasks = settle_all(record, work)
                 summary = work.finish()
         except KeyboardInterrupt:

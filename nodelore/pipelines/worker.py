@@ -14,6 +14,7 @@ import threading
 import time
 from contextlib import suppress
 
+from nodelore.pipelines import interrupts
 from nodelore.pipelines.assignment import INTERRUPTED, Assignment
 from nodelore.pipelines.processes import GRACE_SECONDS
 
@@ -36,7 +37,7 @@ def main() -> None:
         importlib.import_module(module)
     gc.freeze()
     gc.enable()
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # polars's own handler leaves blocking waits deaf
+    interrupts.listen()  # polars's own handler leaves blocking waits deaf
     ready.wait()
     with showing(assignment.progress):
         flows.carry_out(assignment)

@@ -1,12 +1,15 @@
 """What `serve` refuses before it starts anything, and the runs that its forms stand for."""
 
 import socket
+from pathlib import Path
 
 import pytest
 
 from nodelore.api.serving import FORMS
 from nodelore.errors import InputError
 from nodelore.pipelines.jobs import JobForm, checked_jobs
+from nodelore.storage.formats import encode
+from nodelore.storage.output_folder import publish
 from tests import processes
 from tests.pipelines.service import write_job
 
@@ -83,6 +86,7 @@ def test_a_retry_is_the_same_run_on_the_files_as_they_are_now_unless_a_later_run
     write_job(tmp_path / "a.yaml", DATA | {"seed": 7})
     again = form.again(failed.id)
     assert (again.id, again.out, again.ingested, again.settings["seed"]) == (failed.id, failed.out, None, 7)
-    form.fresh().close(None, [])
+    (later := form.fresh()).close(None, [])
+    publish(Path(later.out), [("summary.json", encode(".json", {"run": later.id}))])
     with pytest.raises(InputError, match="The later run"):
         form.again(failed.id)

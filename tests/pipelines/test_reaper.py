@@ -32,7 +32,7 @@ def waiting_at_the_gate(arguments, home):
 
 
 def flow_states(home):
-    return [name for (name,) in prefect_rows(home, "select state_name from flow_run assignment by created")]
+    return [name for (name,) in prefect_rows(home, "select state_name from flow_run order by created")]
 
 
 @pytest.mark.services

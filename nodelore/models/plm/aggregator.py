@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -14,7 +15,7 @@ from nodelore.graph.adjacency import Graph
 from nodelore.models.contract import Arrays, Context, Labels, View
 from nodelore.models.training import Schedule, load_weights, seeded, train, weights_of
 
-BATCH, FANOUT, CHECK_EVERY = 1024, 4, 10  # with sampled neighbourhoods
+BATCH, FANOUT, STEPS, CHECK_EVERY = 1024, 4, 3, 100  # with sampled neighbourhoods, where an epoch is STEPS batches
 
 Relations = dict[str, sparse.csr_array]
 
@@ -64,10 +65,11 @@ def fit(view: View, labels: Labels, settings: AggregatorSettings, context: Conte
         logits = network(*(whole or _inputs(view, read, edges, context)), lambda _, h: h)[rows]
         return nn.functional.cross_entropy(logits, logits.new_tensor(truth[nodes]).long(), label_smoothing=0.1)
 
-    every = CHECK_EVERY if sampled else 1
-    schedule = Schedule(
-        settings.epochs, settings.learning_rate, 0.01, check_every=every, patience=-(-settings.patience // every)
-    )
+    schedule = Schedule(settings.epochs, settings.learning_rate, weight_decay=0.01, patience=settings.patience)
+    if sampled:  # noisy steps need a falling rate, and so their whole schedule
+        schedule = replace(
+            schedule, steps=STEPS * settings.epochs, warmup=0.05, check_every=CHECK_EVERY, patience=10**9
+        )
     validate = (lambda: -loss(labels.val, 0).item()) if (labels.val >= 0).any() else None
     train(network, lambda step: loss(labels.train, 1 + step), schedule, context, validate)
     return weights_of(network)

@@ -24,7 +24,7 @@ METHODS = {
                 "stage.gnn",
                 ("roles",),
                 ("given", "strong", "semantic"),
-                version=2,
+                version=3,
             ),
         ),
         "STAGE: a token selector, an encoder fine-tuned on budgeted walks, and GraphSAGE.",
