@@ -18,6 +18,7 @@ from nodelore.configs.job import ClusterSettings
 from nodelore.errors import InputError, NodeloreError, StageError
 from nodelore.graph.parallel import in_order
 from nodelore.pipelines.assignment import FLOW
+from nodelore.pipelines.environment import tuned
 from nodelore.storage.store import Store
 from nodelore.tasks.performing import Order, Outcome, perform
 
@@ -101,7 +102,9 @@ def connected(settings: ClusterSettings) -> Iterator[Cluster]:
         if address != "auto":  # Ray itself would try for minutes
             parts = urlsplit(address if "://" in address else f"//{address}")
             socket.create_connection((parts.hostname, parts.port or 0), timeout=10).close()
-        ray.init(address, namespace="prefect", logging_level=logging.ERROR, log_to_driver=False)
+        # Libraries size their thread pools as they load, and results depend on those sizes.
+        workers = {"env_vars": tuned({}, settings.cpus)}
+        ray.init(address, namespace="prefect", runtime_env=workers, logging_level=logging.ERROR, log_to_driver=False)
     except (OSError, ValueError, ray.exceptions.RayError) as error:
         raise InputError(f"No Ray cluster answers at {address} ({error}). Check --ray, and the token.") from error
     slots = _slots([node for node in ray.nodes() if node["Alive"]], settings)
