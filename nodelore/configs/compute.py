@@ -21,14 +21,14 @@ class Compute:
 
 def find_compute(device: str = "auto", precision: str = "auto", threads: int | None = None) -> Compute:
     """Pick the fastest path that the hardware has."""
-    if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", device):
-        raise InputError(f"There is no device {device!r}. Choose auto, cpu, cuda, cuda:N or mps.")
+    if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", device):
+        raise InputError(f"There is no device {device!r}. Choose auto, cpu, cuda or cuda:N.")
     if device.startswith("cuda") and not has_cuda():
         raise InputError("torch can use no GPU here. Check the driver and torch's build, or use --device cpu.")
     if device == "auto":
         device = "cuda" if has_cuda() else "cpu"
     tuned, on_cpu = precision == "auto", device == "cpu"
-    bf16 = cpu_has("AVX512BF16") if on_cpu else device.startswith("cuda")
+    bf16 = not on_cpu or cpu_has("AVX512BF16")
     return Compute(device, bf16=tuned and bf16, int8=tuned and on_cpu, threads=threads or cores())
 
 

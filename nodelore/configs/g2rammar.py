@@ -21,7 +21,7 @@ class PretrainSettings(Section):
 
 @dataclass(frozen=True)
 class ClassifierSettings(Section):
-    model: str | None = setting(None, "The backbone. It is always set to `g2rammar.pretrain.model`.")
+    model: str | None = field(default=None)  # no setting: it is always g2rammar.pretrain.model
     structural: bool = setting(True, "Tag walks with roles, edge strengths and patterns.")
     semantic: bool = setting(True, "Walk semantic edges too, tag edges INFORM or INDEP, and tag by hybrid scores.")
     hub_quantile: float = setting(0.8, "A hybrid HUB's score is above this quantile.", ge=0, le=1)

@@ -21,7 +21,7 @@ class TuningSettings(Section):
 
 @dataclass(frozen=True)
 class SelectorSettings(Section):
-    model: str | None = setting(None, "The frozen encoder of tokens. It must be the PLM; unset, it is.")
+    model: str | None = field(default=None)  # no setting: it is always stage.plm.model
     text_tokens: int = setting(128, "Tokens of a node's own text that are candidates.", ge=1)
     explanation_tokens: int = setting(32, "Tokens of its explanation that are candidates.", ge=0)
     scores: Literal["learned", "head", "random"] = setting("learned", "Rank tokens by the selector, place or chance.")

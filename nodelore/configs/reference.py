@@ -1,6 +1,7 @@
 """The settings' reference page: `python -m nodelore.configs.reference > docs/settings.md`."""
 
 import json
+import sys
 from itertools import groupby
 
 from nodelore.configs.loader import MAX_DEPTH, PRESETS, preset_names, walk
@@ -25,9 +26,8 @@ def reference() -> str:
     for name in preset_names():
         purpose = (PRESETS / f"{name}.yaml").read_text(encoding="utf-8").splitlines()[0].removeprefix("# ")
         lines.append(f"| `{name}` | {purpose} |")
-    for section, members in groupby(
-        walk(Settings), lambda entry: entry[0].partition(".")[0] if "." in entry[0] else ""
-    ):
+    described = (entry for entry in walk(Settings) if entry[1].metadata)
+    for section, members in groupby(described, lambda entry: entry[0].partition(".")[0] if "." in entry[0] else ""):
         lines += ["", f"## {section or 'General'}", "", "| setting | default | meaning |", "|---|---|---|"]
         for name, field in members:
             lines.append(f"| `{name}` | `{json.dumps(Settings().section(name))}` | {field.metadata['description']} |")
@@ -35,4 +35,4 @@ def reference() -> str:
 
 
 if __name__ == "__main__":
-    print(reference())
+    sys.stdout.buffer.write(f"{reference()}\n".encode())

@@ -59,7 +59,7 @@ class Settings(Section):
     seed: int = setting(0, "The seed of every random choice.", ge=0, lt=2**31)
     bfs: int | None = setting(None, "Keep a breadth-first subgraph of this many nodes.", ge=1)
     time_limit: float | None = setting(None, "Seconds. Whole steps are dropped to end in time.", gt=0)
-    device: str = setting("auto", "auto, cpu, cuda, cuda:N or mps.")
+    device: str = setting("auto", "auto, cpu, cuda or cuda:N.")
     precision: Literal["auto", "float32"] = setting("auto", "auto uses int8 and bfloat16 where they are faster.")
     threads: int | None = setting(None, "CPU threads. Unset, it is every core.", ge=1)
     data: DataSettings = field(default_factory=DataSettings)
