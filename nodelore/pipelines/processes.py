@@ -1,5 +1,6 @@
 """Child processes that never outlive their parent."""
 
+import os
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping
@@ -7,6 +8,7 @@ from contextlib import contextmanager, suppress
 from typing import IO
 
 GRACE_SECONDS = 8
+OWN_GROUP = getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)  # what Windows has in place of a session
 
 
 @contextmanager
@@ -18,7 +20,9 @@ def child(
     It has a session of its own, so Ctrl-C reaches only the first process, which ends the others in order.
     """
     command = [sys.executable, "-P", "-m", module, *arguments]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=stdout, env=env, start_new_session=True) as process:
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=stdout, env=env, start_new_session=True, creationflags=OWN_GROUP
+    ) as process:
         try:
             yield process
         finally:
@@ -28,6 +32,16 @@ def child(
                     process.wait(GRACE_SECONDS)
             finally:
                 process.kill()
+
+
+def parents_pipe() -> IO[bytes]:
+    """In a child, its input, moved away from standard input.
+
+    On Windows, importing numpy hangs while a thread reads that. And a stage that read it would take the parent's words.
+    """
+    pipe = os.fdopen(os.dup(0), "rb", buffering=0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    return pipe
 
 
 def tell(process: subprocess.Popen[bytes], line: str) -> None:

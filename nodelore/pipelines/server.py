@@ -9,14 +9,17 @@ import os
 import socket
 import sys
 import threading
+from typing import IO
 
 from filelock import FileLock
+
+from nodelore.pipelines.processes import parents_pipe
 
 
 def main(asked: int) -> None:
     listener, level = socket.create_server(("127.0.0.1", asked)), "ERROR" if asked else "CRITICAL"
     print(port := listener.getsockname()[1], flush=True)
-    threading.Thread(target=_end_with_input, daemon=True).start()
+    threading.Thread(target=_end_with, args=[parents_pipe()], daemon=True).start()
     os.environ |= {
         "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": f"http://127.0.0.1:{port},http://localhost:{port}",
         "PREFECT_SERVER_UI_ENABLED": str(bool(asked)),
@@ -40,9 +43,8 @@ def main(asked: int) -> None:
     Server(uvicorn.Config(create_app(ephemeral=not asked), log_level=level.lower(), lifespan="on")).run([listener])
 
 
-def _end_with_input() -> None:
-    while os.read(sys.stdin.fileno(), 1):
-        pass
+def _end_with(pipe: IO[bytes]) -> None:
+    pipe.read()
     os._exit(0)  # the clients have seen their records stored, and SQLite is safe against this
 
 

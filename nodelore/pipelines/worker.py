@@ -13,21 +13,22 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from typing import IO
 
 from nodelore.pipelines import interrupts
 from nodelore.pipelines.assignment import INTERRUPTED, Assignment
-from nodelore.pipelines.processes import GRACE_SECONDS
+from nodelore.pipelines.processes import GRACE_SECONDS, parents_pipe
 
 
 def main() -> None:
     os.dup(1)  # the server's lifeline stays open, and whatever a library prints goes to standard error
     os.dup2(2, 1)
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background shell job inherits it as ignored
-    with open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as unbuffered:
-        if not (line := unbuffered.readline()).endswith(b"\n"):
-            return
+    pipe = parents_pipe()
+    if not (line := pipe.readline()).endswith(b"\n"):
+        return
     assignment, ready = Assignment(**json.loads(line)), threading.Event()
-    threading.Thread(target=_follow_input, args=[assignment, ready], daemon=True).start()
+    threading.Thread(target=_follow_input, args=[pipe, assignment, ready], daemon=True).start()
     logging.raiseExceptions = False  # or each log that the server refuses prints a traceback
     gc.disable()
     from nodelore.pipelines import flows
@@ -43,8 +44,8 @@ def main() -> None:
         flows.carry_out(assignment)
 
 
-def _follow_input(assignment: Assignment, ready: threading.Event) -> None:
-    while os.read(sys.stdin.fileno(), 1):
+def _follow_input(pipe: IO[bytes], assignment: Assignment, ready: threading.Event) -> None:
+    while pipe.read(1):
         ready.set()
     signal.raise_signal(signal.SIGINT) if os.name == "nt" else os.kill(os.getpid(), signal.SIGINT)
     threading.Timer(GRACE_SECONDS - 1, os._exit, [INTERRUPTED]).start()
