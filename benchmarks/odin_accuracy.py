@@ -11,7 +11,7 @@ from nodelore.api.comparing import comparison_options
 from nodelore.api.options import settings_for
 from nodelore.report.comparison import markdown, name_of
 from nodelore.storage.runs import Run
-from nodelore.storage.store import home
+from nodelore.storage.home import home
 from nodelore.tasks.comparison import Comparison
 
 # The larger graphs are whole, but read fewer tokens and pretrain on fewer links, to fit minutes on one core.

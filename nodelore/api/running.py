@@ -1,5 +1,6 @@
 """Starting, planning and resuming runs."""
 
+import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -14,6 +15,7 @@ from nodelore.graph.randomness import node_keys, uniform
 from nodelore.pipelines.launch import run_flow
 from nodelore.storage.output_folder import last_run
 from nodelore.storage.runs import Run, find_run, load_run, to_resume
+from nodelore.storage.turns import its_turn
 from nodelore.tasks.job import Job
 from nodelore.tasks.undertaking import holding, new_run, reopen
 
@@ -104,7 +106,7 @@ def start(
 
 
 def _execute(record: Run, progress: bool) -> Run:
-    with holding(record) as work:
+    with its_turn(record, lambda note: print(note, file=sys.stderr) if progress else None), holding(record) as work:
         if work.settle_cached():
             work.finish()
         else:

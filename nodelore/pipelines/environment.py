@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
-from nodelore.storage.store import home
+from nodelore.storage.home import home
 
 FLUSH_SECONDS = 1  # how long the server may hold a task's state before it stores it
 FULL_BYTES = 8 << 20
@@ -20,6 +20,8 @@ QUIET = {"PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL", "PREFECT_INTERNAL
 THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS", "RAYON_NUM_THREADS")
 # Several libraries each keep a pool of threads. Idle ones that spin take the cores from those that have work.
 POLITE = {"GOMP_SPINCOUNT": "2000", "OPENBLAS_THREAD_TIMEOUT": "12"}
+# On macOS and Windows, torch and FAISS each bring an OpenMP, and the second to start would abort the process.
+TOLERANT = {"KMP_DUPLICATE_LIB_OK": "TRUE"}
 # oneDNN keeps a kernel for each batch shape that it has met, which doubles the memory of fine-tuning.
 LEAN = {"ONEDNN_PRIMITIVE_CACHE_CAPACITY": "128", "LRU_CACHE_CAPACITY": "128"}
 OWN_SERVER = {
@@ -67,7 +69,14 @@ def is_own(env: Mapping[str, str]) -> bool:
 
 def tuned(env: Mapping[str, str], threads: int | None) -> dict[str, str]:
     """For a process that computes stages."""
-    return {**POLITE, **LEAN, **env, **QUIET, **(dict.fromkeys(THREAD_LIMITS, str(threads)) if threads else {})}
+    return {
+        **POLITE,
+        **TOLERANT,
+        **LEAN,
+        **env,
+        **QUIET,
+        **(dict.fromkeys(THREAD_LIMITS, str(threads)) if threads else {}),
+    }
 
 
 def advice(env: Mapping[str, str]) -> str:

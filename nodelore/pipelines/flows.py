@@ -27,6 +27,7 @@ from nodelore.pipelines.markdown import summary_markdown
 from nodelore.pipelines.reporting import reporting
 from nodelore.pipelines.stages import settle_all
 from nodelore.storage.runs import Run, load_run
+from nodelore.storage.turns import its_turn
 from nodelore.tasks.comparison import Comparison
 from nodelore.tasks.job import Job
 from nodelore.tasks.undertaking import holding, undertake
@@ -115,7 +116,8 @@ class Attempt:
         if self.assignment.held:
             yield (record := load_run(self.assignment.held)), undertake(record)
         elif self.assignment.record:
-            with holding(record := Run(**self.assignment.record)) as work:
+            record = Run(**self.assignment.record)
+            with its_turn(record, get_run_logger().info), holding(record) as work:
                 yield record, work
         else:
             raise InputError(self.assignment.refusal)

@@ -11,9 +11,9 @@ from nodelore.configs.loader import load_settings
 from nodelore.configs.settings import Settings
 from nodelore.errors import InputError
 from nodelore.pipelines.form import Form
+from nodelore.storage.home import home
 from nodelore.storage.output_folder import check_folder
 from nodelore.storage.runs import Run
-from nodelore.storage.store import home
 from nodelore.tasks.choices import method_names
 from nodelore.tasks.undertaking import new_run
 

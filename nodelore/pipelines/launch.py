@@ -11,9 +11,9 @@ from dataclasses import asdict, dataclass
 from nodelore.errors import StageError
 from nodelore.pipelines import environment, presence
 from nodelore.pipelines.assignment import INTERRUPTED, Assignment
-from nodelore.pipelines.disk import writing
 from nodelore.pipelines.leases import leasing
 from nodelore.pipelines.processes import child, tell
+from nodelore.storage.home import writing
 
 
 @dataclass

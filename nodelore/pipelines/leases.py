@@ -10,10 +10,9 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from nodelore.pipelines.disk import writing
 from nodelore.pipelines.environment import is_own
 from nodelore.storage.formats import key_of
-from nodelore.storage.store import home
+from nodelore.storage.home import home, writing
 
 
 def lease_path(env: Mapping[str, str], name: str) -> Path:

@@ -10,9 +10,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from nodelore.errors import InputError
-from nodelore.pipelines.disk import writing
 from nodelore.pipelines.environment import prefect_home
-from nodelore.storage.store import home
+from nodelore.storage.home import home, writing
 
 STALE_SECONDS = 60
 

@@ -12,6 +12,8 @@ import numpy as np
 import polars as pl
 import safetensors.numpy
 
+from nodelore.errors import InputError
+
 Arrays = dict[str, np.ndarray]
 Content = bytes | mmap
 KINDS = {"F": "f", "I": "i", "U": "u"}  # of safetensors' types, which go on with their bits
@@ -48,6 +50,14 @@ def decode(name: str, content: Content) -> Any:
     if name.endswith(".parquet"):
         return pl.read_parquet(content[:])
     return json.loads(content[:]) if name.endswith(".json") else content[:].decode()
+
+
+def check_version(document: Any, known: int, place: object) -> None:
+    """Refuse a document that states another format version. One that states none is its reader's to judge."""
+    if isinstance(document, dict) and (version := document.get("format_version", known)) != known:
+        raise InputError(
+            f"{place} has format version {version!r}, and this nodelore reads version {known}. Upgrade nodelore."
+        )
 
 
 def digest(content: Content) -> str:

@@ -18,6 +18,8 @@ Spread = Callable[
     [Callable[[Any], Any], Iterable[Any]], Iterable[Any]
 ]  # like `map`, perhaps on other cores or machines
 
+INDEX, STUB = ".index", 8  # a shard's index holds this many bytes of each of its keys
+
 
 def item_key(*texts: str) -> bytes:
     """A key for an item that these texts define."""
@@ -41,23 +43,22 @@ class ItemCache:
         store.claim(self.folder)
 
     def get(self, keys: Iterable[bytes]) -> dict[bytes, bytes]:
-        """The values of those keys that are stored."""
+        """The values of those keys that are stored. A shard whose index lists none of them is not read."""
         wanted = set(keys)
-        return {key: value for key, value in self.scan() if key in wanted}
+        stubs, useless = set(map(_stub, wanted)), set()
+        for path in self.store.names(self.folder):
+            index = self._whole(path) if path.endswith(INDEX) else None
+            if index and stubs.isdisjoint(index[at : at + STUB] for at in range(0, len(index), STUB)):
+                useless.add(path.rpartition("-")[0])
+        return {key: value for key, value in self.scan(useless) if key in wanted}
 
-    def scan(self) -> Iterator[tuple[bytes, bytes]]:
+    def scan(self, without: Iterable[str] = ()) -> Iterator[tuple[bytes, bytes]]:
         """Every item, with one shard in memory at a time. An item may come more than once."""
-        seen: set[str] = set()
+        seen = set(without)
         while paths := [path for path in self.store.names(self.folder) if path not in seen]:
             seen.update(paths)
             for path in paths:
-                try:
-                    content = self.store.read(path)
-                except StorageError as error:
-                    if isinstance(error.__cause__, FileNotFoundError):
-                        continue  # another run's journal merged it into a shard that the next listing has
-                    raise
-                if is_whole(path, content):
+                if path.endswith(".parquet") and (content := self._whole(path)):
                     yield from decode(path, content).iter_rows()
 
     def put(self, items: Mapping[bytes, bytes]) -> str:
@@ -87,10 +88,20 @@ class ItemCache:
         with track(description, len(distinct) - len(found)) as advance:
             for shard, values in zip(shards, results, strict=True):
                 computed = dict(zip((keys[at] for at in shard), values, strict=True))
-                self.put(computed)
+                path, index = self.put(computed), b"".join(map(_stub, computed))
+                self.store.write(sealed(path, index, INDEX), index)
                 found.update(computed)
                 advance(len(shard))
         return [found[key] for key in keys]
+
+    def _whole(self, path: str) -> bytes | None:
+        try:
+            content = self.store.read(path)
+        except StorageError as error:
+            if isinstance(error.__cause__, FileNotFoundError):
+                return None  # another run's journal merged it into a shard that the next listing has
+            raise
+        return content if is_whole(path, content) else None
 
 
 class Journal:
@@ -118,3 +129,7 @@ class Journal:
                     for path in self.paths:
                         self.cache.store.remove(path)
                 self.loose, self.paths = {}, []
+
+
+def _stub(key: bytes) -> bytes:
+    return key[:STUB].ljust(STUB)

@@ -2,14 +2,16 @@
 
 import json
 from collections.abc import Mapping
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from nodelore.errors import InputError
-from nodelore.storage.formats import decode, digest, key_of
+from nodelore.storage.formats import check_version, decode, digest, key_of
 from nodelore.storage.store import Artifact
 
 FORMAT_VERSION = 1
+HEADER = ("format_version", "written_by", "model_id")  # the id is a hash of the rest of model.json
 
 # Its files, and the stage and file that each comes from. `graph` is `subgraph` if that ran, else `ingest`.
 PARTS = {
@@ -50,7 +52,7 @@ def describe_model(history: Mapping[str, Artifact], recipe: dict[str, Any]) -> d
         "revisions": {name: revision for stage in history.values() for name, revision in stage.models.items()},
         "files": digests,
     }
-    header = {"format_version": FORMAT_VERSION, "model_id": key_of(description)[:16]}
+    header = {"format_version": FORMAT_VERSION, "written_by": version("nodelore"), "model_id": key_of(description)[:16]}
     return files | {"model.json": header | description}
 
 
@@ -62,15 +64,8 @@ class ModelFolder:
         self.folder = folder / "model" if (folder / "model").is_dir() else folder
         try:
             self.description = json.loads(self._read("model.json"))
-            version = self.description["format_version"]
-            if version > FORMAT_VERSION:
-                raise InputError(
-                    f"{self.folder} has format version {version}, and this nodelore reads up to {FORMAT_VERSION}. "
-                    "Upgrade nodelore to use it."
-                )
-            content = {
-                key: value for key, value in self.description.items() if key not in ("format_version", "model_id")
-            }
+            check_version(self.description, FORMAT_VERSION, self.folder)
+            content = {key: value for key, value in self.description.items() if key not in HEADER}
             intact = key_of(content)[:16] == self.description["model_id"]
         except InputError:
             raise

@@ -5,14 +5,17 @@ import shutil
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 
 from nodelore.errors import InputError, StorageError
-from nodelore.storage.formats import Content
+from nodelore.storage import model_folder
+from nodelore.storage.formats import Content, check_version
 
 LEDGER = ".nodelore/files.json"  # the files that nodelore wrote here
 MARKER = "summary.json"  # taken away first and put back last: a folder that has it is whole
+VERSIONS = {MARKER: 1, "model/model.json": model_folder.FORMAT_VERSION}
 ANNOTATIONS = [f"annotations/{name}.parquet" for name in ("nodes", "edges", "explanations", "walks")]
 WRITES = {
     "annotate": ["embeddings.parquet", *ANNOTATIONS],
@@ -34,8 +37,8 @@ def check_folder(out: Path, command: str) -> None:
 
 def last_run(out: Path) -> str | None:
     """The name of the run whose output the folder holds."""
-    with suppress(OSError, ValueError, KeyError, TypeError):
-        return str(json.loads((out / MARKER).read_bytes())["run"])
+    with suppress(KeyError, TypeError):
+        return str(_document(out / MARKER)["run"])
     return None
 
 
@@ -51,6 +54,8 @@ def is_published(path: Path) -> bool:
 
 def _check_names(out: Path, names: Iterable[str]) -> None:
     ours = _ledger(out)
+    for name in sorted(ours & VERSIONS.keys()):
+        check_version(_document(out / name), VERSIONS[name], out / name)
     for name in names:
         if blocker := next((parent for parent in (out / name).parents if parent.is_file()), None):
             raise InputError(f"{blocker} is a file, where the output needs a folder. Choose another with --out.")
@@ -111,7 +116,12 @@ def _write(folder: Path, name: str, content: Content) -> str:
 
 
 def _ledger(out: Path) -> set[str]:
-    with suppress(OSError, ValueError):
-        names = json.loads((out / LEDGER).read_bytes())
-        return {name for name in names if (out / name).resolve().is_relative_to(out.resolve())}
+    with suppress(OSError, ValueError, TypeError):
+        return {name for name in _document(out / LEDGER) if (out / name).resolve().is_relative_to(out.resolve())}
     return set()
+
+
+def _document(path: Path) -> Any:
+    with suppress(OSError, ValueError):
+        return json.loads(path.read_bytes())
+    return None

@@ -10,10 +10,13 @@ from typing import Any, TypedDict
 
 from filelock import FileLock, Timeout
 
-from nodelore.errors import InputError, NodeloreError, StorageError
-from nodelore.storage.claims import Claims
+from nodelore.errors import InputError, NodeloreError
+from nodelore.storage.claims import Claims, claims_folder
+from nodelore.storage.formats import check_version
+from nodelore.storage.home import home, writing
 from nodelore.storage.output_folder import last_run
-from nodelore.storage.store import home
+
+FORMAT_VERSION = 1
 
 
 class Heritage(TypedDict, total=False):
@@ -45,20 +48,17 @@ class Run:
     summary: dict[str, Any] | None = None
     error: str | None = None
     exit_status: int = 0
-    format_version: int = 1
+    format_version: int = FORMAT_VERSION
 
     @property
     def path(self) -> Path:
         return home() / "runs" / f"{self.id}.json"
 
     def save(self) -> None:
-        try:
-            self.path.parent.mkdir(parents=True, exist_ok=True)
+        with writing(self.path):
             draft = self.path.with_suffix(f".{uuid.uuid4().hex[:8]}.draft")
             draft.write_text(json.dumps(asdict(self), indent=1), encoding="utf-8")
             draft.replace(self.path)
-        except OSError as error:
-            raise StorageError(f"{self.path} cannot be written: {error.strerror}. Free some space there.") from error
 
     def close(self, summary: dict[str, Any] | None, errors: list[NodeloreError]) -> None:
         self.summary, self.status = summary, "failed" if errors else "completed"
@@ -97,10 +97,6 @@ class Run:
             path.unlink(missing_ok=True)
 
 
-def claims_folder() -> Path:
-    return home() / "claims"
-
-
 def inputs_folder() -> Path:
     """Where tables that came from Python are kept."""
     return home() / "inputs"
@@ -111,8 +107,8 @@ def load_run(name: str) -> Run:
     if not path.is_file():
         raise InputError(f"There is no run {name!r}. `nodelore runs` lists them.")
     try:
-        run = Run(**json.loads(path.read_bytes()))
-    except (ValueError, TypeError) as error:
+        run = Run(**_read(path))
+    except TypeError as error:
         raise InputError(f"{path} is damaged. Start the run again: it reuses all finished work.") from error
     if run.status == "running" and not run.is_live():
         run.status = "interrupted"
@@ -126,6 +122,12 @@ def list_runs() -> list[Run]:
         with suppress(InputError):
             runs.append(load_run(path.stem))
     return sorted(runs, key=lambda run: run.started)
+
+
+def check_records() -> None:
+    """Refuse a home with a record of another format version: what that run needs cannot be told."""
+    for path in (home() / "runs").glob("*.json"):
+        _read(path)
 
 
 def needed_runs() -> list[Run]:
@@ -155,6 +157,16 @@ def find_run(name: str | None) -> Run | None:
     with suppress(InputError):
         return load_run(name) if name else None
     return None
+
+
+def _read(path: Path) -> Any:
+    """None, if it is not JSON."""
+    try:
+        document = json.loads(path.read_bytes())
+    except ValueError:
+        return None
+    check_version(document, FORMAT_VERSION, path)
+    return document
 
 
 def _holder(run: Run) -> str | None:

@@ -5,46 +5,30 @@ So correctness needs no lock or rename, and a writer that dies leaves nothing th
 """
 
 import hashlib
-import io
 import json
 import mmap
-import os
 import uuid
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
-from pathlib import Path, PurePosixPath
-from typing import IO, Any, cast
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
 
-import fsspec
-import platformdirs
 from fsspec.implementations.local import LocalFileSystem
 
-from nodelore.errors import InputError, StorageError
-from nodelore.storage.formats import Content, decode, digest, dump
+from nodelore.errors import StorageError
+from nodelore.storage.claims import own_marks
+from nodelore.storage.formats import Content, decode, digest
+from nodelore.storage.place import Place, Ref
 from nodelore.storage.schemas import check_schema
 
-FORMAT_VERSION = 1
 MAPPED_ABOVE = 1 << 24  # bytes
-
-
-def home() -> Path:
-    """The folder that holds all of nodelore's state."""
-    return Path(os.environ.get("NODELORE_HOME") or platformdirs.user_data_dir("nodelore")).expanduser().absolute()
-
-
-@dataclass(frozen=True)
-class Ref:
-    """A file in the store. Later stages' keys hash its digest, so equal content is equal input."""
-
-    path: str
-    digest: str
-    size: int
 
 
 @dataclass(frozen=True)
 class Artifact:
-    """A stage's manifest."""
+    """A stage's manifest. A field with a default can be added: readers pass over those that they do not know."""
 
     key: str
     stage: str
@@ -59,17 +43,11 @@ class Artifact:
     files: dict[str, Ref] = field(default_factory=dict)
 
 
-class Store:
-    def __init__(self, url: str | Path | None = None, claim: Callable[[str], None] = lambda _: None) -> None:
-        """`claim` is told of each folder before it is used."""
-        url = str(url or os.environ.get("NODELORE_STORE") or home() / "store")
-        if "://" not in url and not Path(url).expanduser().is_absolute():
-            raise InputError(f"NODELORE_STORE is {url}, which moves with the current folder. Give the whole path.")
-        try:
-            self.fs, root = fsspec.url_to_fs(url, use_listings_cache=False)  # others write there too
-        except (ImportError, ValueError) as error:
-            raise InputError(f"NODELORE_STORE: {error}. Give a folder, or an s3:// URL with the `ray` extra.") from None
-        self.url, self.root, self.claim = self.fs.unstrip_protocol(root), f"{root}/v{FORMAT_VERSION}", claim
+class Store(Place):
+    def __init__(self, url: str | Path | None = None, claim: Callable[[str], None] | None = None) -> None:
+        """A run gives `claim`, which is told of each folder before it is used."""
+        super().__init__(url)
+        self.claim: Callable[[str], None] = cache(partial(self._mark, claim)) if claim else lambda _: None
         self.intact: set[Ref] = set()  # the files that have been checked against their hashes
 
     def find(self, key: str, verify: bool = False) -> Artifact | None:
@@ -86,7 +64,9 @@ class Store:
             sealed = json.loads(self.fs.cat_file(f"{self.root}/{attempt}/manifest.json"))
             manifest = sealed["artifact"]
             if sealed["digest"] == _seal(manifest):
-                return Artifact(**manifest | {"files": {name: Ref(**ref) for name, ref in manifest["files"].items()}})
+                known = {name: value for name, value in manifest.items() if name in Artifact.__annotations__}
+                known["files"] = {name: Ref(**ref) for name, ref in known["files"].items()}
+                return Artifact(**known)
         return None
 
     def has(self, ref: Ref, verify: bool = False) -> bool:
@@ -131,83 +111,9 @@ class Store:
             raise StorageError(f"{self.root}/{ref.path} was damaged and has been removed. Resume to compute it again.")
         return content
 
-    def read(self, path: str) -> bytes:
-        with self._reporting(path):
-            return self.fs.cat_file(f"{self.root}/{path}")
-
-    def write(self, path: str, content: bytes) -> Ref:
-        with self._creating(path) as file:
-            file.write(content)
-        return file.ref(path)
-
-    def names(self, folder: str) -> list[str]:
-        """The paths directly inside a folder, sorted."""
-        with self._reporting(folder), suppress(FileNotFoundError):
-            found = self.fs.ls(f"{self.root}/{folder}", detail=False)
-            return sorted(f"{folder}/{PurePosixPath(path).name}" for path in found)
-        return []
-
-    def sizes(self) -> dict[str, int]:
-        """Every file's size, by its path."""
-        with self._reporting(""):
-            found = self.fs.find(self.root, detail=True)
-        return {path.removeprefix(f"{self.root}/"): about["size"] for path, about in found.items()}
-
-    def remove(self, path: str) -> None:
-        with suppress(OSError):
-            self.fs.rm(f"{self.root}/{path}", recursive=True)
-
-    def _dump(self, path: str, value: Any) -> Ref:
-        with self._creating(path) as file:
-            dump(path, value, cast(IO[bytes], file))
-        return file.ref(path)
-
-    @contextmanager
-    def _creating(self, path: str) -> Iterator["_Hashing"]:
-        with self._reporting(path):
-            self.fs.makedirs(f"{self.root}/{PurePosixPath(path).parent}", exist_ok=True)
-            with self.fs.open(f"{self.root}/{path}", "wb") as file:
-                hashing = _Hashing(file)
-                try:
-                    yield hashing
-                except Exception as error:
-                    raise (hashing.failure or error) from None  # Parquet's writers wrap it in their own
-
-    @contextmanager
-    def _reporting(self, path: str) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:
-            if not isinstance(error, OSError) and not type(error).__module__.startswith("botocore"):
-                raise
-            raise StorageError(
-                f"The store cannot use {self.root}/{path}: {getattr(error, 'strerror', None) or error}. "
-                "Check its space and permissions, or set NODELORE_STORE to another place."
-            ) from error
-
-
-class _Hashing(io.RawIOBase):
-    """A file that hashes what is written to it."""
-
-    def __init__(self, file: IO[bytes]) -> None:
-        self.file, self.hash, self.size = file, hashlib.sha256(), 0
-        self.failure: OSError | None = None
-
-    def writable(self) -> bool:
-        return True
-
-    def write(self, content: Any) -> int:
-        try:
-            self.file.write(content)
-        except OSError as error:
-            self.failure = error
-            raise
-        self.hash.update(content)
-        self.size += len(content)
-        return len(content)
-
-    def ref(self, path: str) -> Ref:
-        return Ref(path, self.hash.hexdigest(), self.size)
+    def _mark(self, claim: Callable[[str], None], folder: str) -> None:
+        claim(folder)
+        self.write(f"{own_marks()}/{folder}", b"")
 
 
 def _checked(name: str, value: Any) -> Any:

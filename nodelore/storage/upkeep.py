@@ -11,12 +11,13 @@ from pathlib import Path
 from typing import Any
 
 from nodelore.errors import StorageError
-from nodelore.storage.claims import gate
+from nodelore.storage.claims import MARKS, claims_folder, gate, own_marks
 from nodelore.storage.items import is_whole
-from nodelore.storage.runs import Run, claims_folder, inputs_folder, list_runs, needed_runs
+from nodelore.storage.runs import Run, check_records, inputs_folder, list_runs, needed_runs
 from nodelore.storage.store import Artifact, Store
 
 OURS = re.compile(r"(artifacts|checkpoints)/[0-9a-f]{32}/|items/\w+/[0-9a-f]{32}/")  # the store may share a folder
+MARK = re.compile(rf"{MARKS}/[^/]+/((artifacts|items/\w+)/[0-9a-f]{{32}})")
 PAID = "items/replies/"
 YOUNG_SECONDS = 3600  # a table that Python has only just handed over has no run yet
 
@@ -25,17 +26,22 @@ YOUNG_SECONDS = 3600  # a table that Python has only just handed over has no run
 class Survey:
     sizes: dict[str, int]  # of every file
     manifests: dict[str, Artifact]  # by their attempt's folder
-    live: set[str]  # the folders that running runs have claimed
+    live: set[str]  # the folders that running runs have claimed, or other homes have marked
+    marks: dict[str, str]  # this home's, and the folder that each is on
 
     @classmethod
-    def of(cls, store: Store) -> "Survey":
-        sizes = {path: size for path, size in store.sizes().items() if OURS.match(path)}
+    def of(cls, store: Store, own: str) -> "Survey":
+        """`own` is the folder of this home's marks."""
+        every = store.sizes()
+        sizes = {path: size for path, size in every.items() if OURS.match(path)}
+        marks = {path: mark[1] for path in every if (mark := MARK.fullmatch(path))}
+        others = {marks.pop(path) for path in list(marks) if not path.startswith(f"{own}/")}
         attempts = [_folder(path) for path in sizes if path.startswith("artifacts/") and _is_manifest(path)]
         manifests = {attempt: artifact for attempt in attempts if (artifact := store.manifest(attempt))}
-        return cls(sizes, manifests, _claimed(run for run in _claimants() if run.is_live()))
+        return cls(sizes, manifests, _claimed(run for run in _claimants() if run.is_live()) | others, marks)
 
     def spare(self, claimed: set[str], replies: bool) -> list[str]:
-        """The files that neither those claims nor running runs need, with the manifests first."""
+        """The files that neither those claims, running runs nor other homes need, with the manifests first."""
         claimed = claimed | self.live
         kept = {attempt: artifact for attempt, artifact in self.manifests.items() if _claim(attempt) in claimed}
         files = {f"{attempt}/manifest.json" for attempt in kept}
@@ -57,7 +63,7 @@ class Survey:
 def contents() -> dict[str, Any]:
     """Files and bytes by stage and by kind of item, and the bytes that `collect` would free."""
     store = Store()
-    survey = Survey.of(store)
+    survey = Survey.of(store, own_marks())
     groups: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     for path, size in survey.sizes.items():
         kind, name = path.split("/")[0], ""
@@ -78,7 +84,7 @@ def contents() -> dict[str, Any]:
 def verify(repair: bool = False) -> dict[str, Any]:
     """Check every file against its hash. `repair` removes what is damaged, so that it is computed again."""
     store = Store()
-    survey, damaged = Survey.of(store), {}
+    survey, damaged = Survey.of(store, own_marks()), {}
     for attempt, artifact in survey.manifests.items():
         if bad := [name for name, ref in artifact.files.items() if not store.has(ref, verify=True)]:
             damaged[f"{attempt}/manifest.json"] = f"{artifact.stage}: {', '.join(bad)} changed or missing"
@@ -98,17 +104,21 @@ def verify(repair: bool = False) -> dict[str, Any]:
 def collect(everything: bool = False, replies: bool = False, dry_run: bool = False) -> dict[str, Any]:
     """Remove what no running or resumable run needs, nor the last run into an output folder that still exists.
 
-    With `everything`, only running runs count. Paid replies stay, unless `replies` is set.
+    With `everything`, only running runs count. Paid replies stay, unless `replies` is set. What another home has
+    marked stays until that home lets go of it.
     """
-    store = Store()
-    with gate(claims_folder()):
-        survey = Survey.of(store)
+    store, own = Store(), own_marks()
+    with gate():
+        check_records()
+        survey = Survey.of(store, own)
         runs = [run for run in list_runs() if run.status == "running"] if everything else needed_runs()
         spare, inputs = survey.spare(_claimed(runs), replies), _spare_inputs(runs)
         freed = sum(survey.sizes[path] for path in spare) + sum(f.stat().st_size for d in inputs for f in d.iterdir())
         if not dry_run:
             _sweep(store, survey, spare)
-            for folder in inputs if survey.live else [*inputs, claims_folder() / "stages"]:
+            running = [run for run in _claimants() if run.is_live()]
+            _unmark(store, survey, _claimed([*runs, *running]), replies)
+            for folder in inputs if running else [*inputs, claims_folder() / "stages"]:
                 shutil.rmtree(folder, ignore_errors=True)
             for run in _claimants():
                 if run.id not in {kept.id for kept in runs} and not run.is_live():
@@ -122,6 +132,12 @@ def _sweep(store: Store, survey: Survey, spare: list[str]) -> None:
     left = {_claim(path) for path in survey.sizes.keys() - set(spare)} | survey.live
     for folder in {_folder(path) for path in spare if _claim(path) not in left}:
         store.remove(folder if folder.startswith("items/") else "/".join(folder.split("/")[:2]))
+
+
+def _unmark(store: Store, survey: Survey, claimed: set[str], replies: bool) -> None:
+    for mark, folder in survey.marks.items():
+        if folder not in claimed and (replies or not folder.startswith(PAID)):
+            store.remove(mark)
 
 
 def _spare_inputs(runs: list[Run]) -> list[Path]:

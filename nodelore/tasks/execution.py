@@ -6,10 +6,9 @@ from functools import cache
 
 from nodelore.configs.fields import keyed_values
 from nodelore.errors import InputError, NodeloreError, StorageError
-from nodelore.storage.claims import locked
+from nodelore.storage.claims import claims_folder, locked
 from nodelore.storage.formats import key_of
 from nodelore.storage.hub import fetch_model, revision_of
-from nodelore.storage.runs import claims_folder
 from nodelore.storage.store import Artifact, Ref, Store
 from nodelore.tasks.performing import Order, Outcome, perform
 from nodelore.tasks.stage import Stage

@@ -12,9 +12,9 @@ from filelock import Timeout
 from nodelore.configs.loader import load_settings
 from nodelore.configs.settings import Settings
 from nodelore.errors import InputError, StorageError
+from nodelore.storage.home import home
 from nodelore.storage.output_folder import check_folder
 from nodelore.storage.runs import Run
-from nodelore.storage.store import home
 from nodelore.tasks.comparison import Comparison
 from nodelore.tasks.job import Job
 

@@ -66,3 +66,12 @@ def test_formulas_stay_text_in_csv():
     cells = ["=1+1", "@SUM(A1)", "+cmd", " -x", "\tx", "-1", "007", 'a,"b"\nc']
     rows = list(csv.reader(io.StringIO(safe_csv(pl.DataFrame({"id": cells})))))
     assert [row[0] for row in rows[1:]] == [f"'{cell}" for cell in cells[:5]] + cells[5:]
+
+
+@pytest.mark.parametrize("name", ["summary.json", "model/model.json"])
+def test_a_newer_versions_output_is_never_replaced(tmp_path, name):
+    publish(tmp_path, (newer := OLD | {name: b'{"format_version": 2}'}).items())
+    for attempt in (lambda: check_folder(tmp_path, "run"), lambda: publish(tmp_path, NEW.items())):
+        with pytest.raises(InputError, match="Upgrade nodelore"):
+            attempt()
+    assert contents(tmp_path) == newer

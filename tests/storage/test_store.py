@@ -1,4 +1,5 @@
 import errno
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -97,3 +98,25 @@ def test_a_large_file_is_mapped_checked_and_safe_from_its_readers(monkeypatch):
     path.write_bytes(path.read_bytes()[:-1] + b"x")
     with pytest.raises(StorageError, match="damaged"):
         Store().load(ref)
+
+
+def test_a_lookup_reads_only_the_shards_that_hold_its_keys_and_a_damaged_index_hides_nothing(monkeypatch):
+    store, texts = Store(), list("abcdefgh")
+    cache, keys = ItemCache(store, "kind", "space"), [item_key(text) for text in texts]
+    cache.fill(keys, texts, lambda shard: map(str.encode, shard), 2, "test")
+    read, paths = store.read, []
+    monkeypatch.setattr(store, "read", lambda path: paths.append(path) or read(path))
+    assert cache.get([keys[2], item_key("z")]) == {keys[2]: b"c"}
+    assert sum(path.endswith(".parquet") for path in paths) == 1
+    for index in Path(store.root).rglob("*.index"):
+        index.write_bytes(bytes(16))
+    assert cache.get(keys) == dict(zip(keys, map(str.encode, texts), strict=True))
+
+
+def test_a_manifest_with_a_later_versions_field_is_read():
+    @dataclass(frozen=True)
+    class Later(Artifact):
+        added: int = 1
+
+    Store().save(Later("k", "stage"), FILES)
+    assert Store().find("k").stage == "stage"

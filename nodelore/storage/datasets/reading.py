@@ -14,10 +14,10 @@ from nodelore.storage.datasets.catalogue import DATASETS, Dataset
 from nodelore.storage.datasets.download import download
 from nodelore.storage.datasets.folder import Folder, files_under
 from nodelore.storage.formats import key_of
+from nodelore.storage.home import home
 from nodelore.storage.readers import CheckedGraph, read_graph
 from nodelore.storage.readers.table import Table
 from nodelore.storage.readers.wording import quote
-from nodelore.storage.store import home
 
 
 def read_dataset(settings: DataSettings) -> CheckedGraph:

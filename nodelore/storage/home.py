@@ -1,10 +1,18 @@
-"""A clear message for a file under NODELORE_HOME that cannot be written."""
+"""The folder that holds all of nodelore's state."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import platformdirs
+
 from nodelore.errors import StorageError
+
+
+def home() -> Path:
+    folder = os.environ.get("NODELORE_HOME") or platformdirs.user_data_dir("nodelore", appauthor=False)
+    return Path(folder).expanduser().absolute()
 
 
 @contextmanager
