@@ -10,8 +10,8 @@ from pathlib import Path
 from nodelore.api.comparing import comparison_options
 from nodelore.api.options import settings_for
 from nodelore.report.comparison import markdown, name_of
-from nodelore.storage.runs import Run
 from nodelore.storage.home import home
+from nodelore.storage.runs import Run
 from nodelore.tasks.comparison import Comparison
 
 # The larger graphs are whole, but read fewer tokens and pretrain on fewer links, to fit minutes on one core.

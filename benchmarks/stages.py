@@ -60,8 +60,6 @@ def vectors(nodes, edges):
 
 
 def structure(nodes, edges):
-    import networkit  # noqa: F401  (neither side is timed on its imports)
-
     rows = {name: at for at, name in enumerate(nodes["id"])}
 
     def theirs():

@@ -1,4 +1,4 @@
-"""Betweenness centrality: exact with networkit, or estimated from pivots that are drawn from the nodes' ids."""
+"""Betweenness centrality: counted from every node, or estimated from pivots that are drawn from the nodes' ids."""
 
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -12,6 +12,7 @@ from nodelore.graph.products import product
 from nodelore.graph.randomness import mix
 
 BLOCK = 32  # pivots that are searched from together
+SMALL = 1 << 14  # nodes, up to which the CPU's cache holds four times as many
 BUDGET = 1 << 30  # pivots times edges, beyond which a graph gets fewer pivots
 FEWEST = 128
 DEEPEST = 256  # longer paths are not followed, so that a long chain costs no more than any other graph
@@ -33,20 +34,9 @@ def betweenness(
         return np.zeros(graph.size, np.float32)
     order = np.argsort(mix(keys, seed, "pivots"))  # so that rounding does not follow the order of the rows
     links, count = graph.among(order).undirected, pivot_count(graph, pivots)
-    if count == graph.size:
-        return _exact(links)[np.argsort(order)]
-    blocks = [np.arange(count)[at] for at in slices(count, BLOCK)]
+    blocks = [np.arange(count)[at] for at in slices(count, BLOCK if graph.size > SMALL else 4 * BLOCK)]
     total = sum((part["shares"] for part in spread(partial(_dependencies, links), blocks)), np.zeros(graph.size))
     return (2 * total * graph.size / count / (graph.size - 1) / (graph.size - 2)).astype(np.float32)[np.argsort(order)]
-
-
-def _exact(links: sparse.csr_array) -> np.ndarray:
-    import networkit
-
-    edges, network = sparse.triu(links).tocoo(), networkit.Graph(links.shape[0])
-    network.addEdges((edges.row.astype(np.uint64), edges.col.astype(np.uint64)))
-    # Threads add in a varying order, but only in digits that float32 rounds away.
-    return np.array(networkit.centrality.Betweenness(network, normalized=True).run().scores(), np.float32)
 
 
 def _dependencies(links: sparse.csr_array, pivots: np.ndarray) -> dict[str, np.ndarray]:

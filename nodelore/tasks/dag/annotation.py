@@ -18,7 +18,7 @@ def annotation(settings: Settings, compute: Compute) -> Iterator[Stage]:
     explaining = explain.stage(settings.explain, compute, {"nodes": NODES, "texts": TEXTS})
     dropped = "explain" if explaining.models else None  # what the user asked for is not dropped
     yield replace(explaining, extra=dropped, carries=("glossary.parquet",))
-    yield stage("grammar", "grammar:run", {"settings": settings.grammar, "seed": seed}, graph, carries=STATE, version=2)
+    yield stage("grammar", "grammar:run", {"settings": settings.grammar, "seed": seed}, graph, carries=STATE, version=3)
     embedding = {"settings": settings.embed, "words": settings.lexical, "compute": compute}
     options: dict[str, Any] = {
         "models": (str(settings.embed.model),),
