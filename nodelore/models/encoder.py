@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -10,6 +11,7 @@ import numpy as np
 import safetensors.numpy
 
 from nodelore.configs.compute import Compute
+from nodelore.graph.parallel import slices
 from nodelore.models import int8
 from nodelore.models.contract import Arrays
 from nodelore.models.pretrained import Tokens
@@ -17,6 +19,7 @@ from nodelore.progress import track
 
 T = TypeVar("T")
 SHARD = 2048  # texts that are encoded between two saves
+RUN = 16
 
 
 class Encoder:
@@ -24,7 +27,7 @@ class Encoder:
         """`changed` holds fine-tuned weights, which replace the folder's."""
         self.compute, self.tokens = compute, Tokens(folder)
         config = self.tokens.config
-        self.fused: int8.Int8Encoder | None = None
+        self.fused: Any = None
         self.network: Any = None
         if compute.int8 and int8.supports(config):
             files = [safetensors.numpy.load_file(path) for path in sorted(folder.glob("model*.safetensors"))]
@@ -42,21 +45,27 @@ class Encoder:
 
     def map(self, sequences: Sequence[np.ndarray], reduce: Callable[[int, np.ndarray], T]) -> list[T]:
         """`reduce(position, states [T, D])` for each sequence. States are dropped as soon as they are reduced."""
+        found = self._in_runs(sequences, reduce) if self.fused else self._in_batches(sequences, reduce)
         results = {}
         with track("encoding", len(sequences)) as advance:
-            for at, states in self._states(sequences):
-                results[at] = reduce(at, states)
+            for at, result in found:
+                results[at] = result
                 advance()
         return [results[at] for at in range(len(sequences))]
 
-    def _states(self, sequences: Sequence[np.ndarray]) -> Iterator[tuple[int, np.ndarray]]:
-        if self.fused:
-            with ThreadPoolExecutor(self.compute.threads) as pool:
-                yield from enumerate(pool.map(self.fused, sequences))
-        else:
-            from nodelore.models.backbone import frozen_states
+    def _in_runs(self, sequences: Sequence[np.ndarray], reduce: Callable[..., T]) -> Iterator[tuple[int, T]]:
+        """A thread takes several texts at a time: handing over each short one costs a third of its time."""
 
-            yield from frozen_states(self.network, sequences, self.compute)
+        def run(rows: slice) -> list[tuple[int, T]]:
+            return [(at, reduce(at, self.fused(sequences[at]))) for at in range(rows.start, rows.stop)]
+
+        with ThreadPoolExecutor(self.compute.threads) as pool:
+            yield from chain.from_iterable(pool.map(run, slices(len(sequences), RUN)))
+
+    def _in_batches(self, sequences: Sequence[np.ndarray], reduce: Callable[..., T]) -> Iterator[tuple[int, T]]:
+        from nodelore.models.backbone import frozen_states
+
+        return ((at, reduce(at, states)) for at, states in frozen_states(self.network, sequences, self.compute))
 
 
 @lru_cache(2)

@@ -40,7 +40,7 @@ class Int8Encoder:
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
-        options.enable_mem_pattern = False
+        options.enable_mem_pattern = options.enable_cpu_mem_arena = False  # threads would wait for the arena's lock
         # The optimiser would fuse each Add into SkipLayerNormalization, which takes five times as long on a CPU.
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         self.session = onnxruntime.InferenceSession(_Builder(config, weights).model(), options)
