@@ -10,29 +10,24 @@ from scipy.special import softmax
 from torch import nn
 
 from nodelore.configs.methods import BlendSettings, NetworkSettings
-from nodelore.graph.products import half, single
+from nodelore.graph.products import single
 from nodelore.graph.randomness import mix
 from nodelore.models.blend import calibrate
 from nodelore.models.contract import Context, Labels, View
-from nodelore.models.frozen.content import columns, content, fit_content, in_chunks
-from nodelore.models.frozen.hops import convolution, smoothed
+from nodelore.models.frozen.content import content, fit_content, in_chunks
+from nodelore.models.frozen.hops import smoothed_content
 from nodelore.models.frozen.networks import Dropout, fit_network, on
 from nodelore.models.frozen.reuse import nearby_labels
 from nodelore.models.frozen.smooth import MOST_ROWS
-from nodelore.models.registry import CONTENT, LINKS
 
-FEATURES = ("keys", *CONTENT)
-GRAPHS = LINKS
 TRAINING = NetworkSettings(weight_decay=4.0, epochs=4)
 OWN, SMOOTHED, NEARBY = 1.0, 8.0, 2.0  # the inputs' scales
 
 
 def out_of_fold(view: View, labels: Labels, settings: BlendSettings, context: Context) -> np.ndarray:
     """Calibrated probabilities [N, classes], each from a model that saw no label of the node's fold."""
-    weights, links = fit_content(view), convolution(view)
-    smooth, done = np.empty((view.size, len(weights["centre"])), np.float16), 0
-    for block in columns(view, weights):
-        smooth[:, done : (done := done + block.shape[1])] = half(smoothed(view, links, block))
+    weights = fit_content(view)
+    smooth = smoothed_content(view, weights, np.arange(view.size))
     folds = mix(view.features["keys"], "folds", context.seed) % settings.folds
     order = np.argsort(mix(view.features["keys"], "taught", context.seed))
 

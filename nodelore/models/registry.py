@@ -12,7 +12,7 @@ LINKS = ("given", "semantic")
 
 
 def _frozen(name: str, description: str, features: tuple[str, ...], graphs: tuple[str, ...] = ()) -> Method:
-    step = Step("", f"nodelore.models.frozen.{name}", f"methods.{name}", features, graphs, version=3)
+    step = Step("", f"nodelore.models.frozen.{name}", f"methods.{name}", features, graphs, version=4)
     return Method((step,), description, refits=True)
 
 
@@ -25,7 +25,7 @@ METHODS: dict[str, Method] = {
     ),
     "smooth": _frozen("smooth", "A linear model on text smoothed over the links.", CONTENT, LINKS),
     "explained": Method(
-        (Step("", "nodelore.models.frozen.smooth", "methods.explained", ("vectors", "explained"), LINKS),),
+        (Step("", "nodelore.models.frozen.smooth", "methods.explained", ("vectors", "explained"), LINKS, version=2),),
         "A linear model on text and its explanation, smoothed over the links.",
         refits=True,
     ),

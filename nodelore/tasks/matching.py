@@ -8,9 +8,9 @@ from scipy import sparse
 
 from nodelore.configs.compute import Compute
 from nodelore.errors import StageError
-from nodelore.models.contract import Arrays, Context, Examples, Vectors
-from nodelore.storage.hub import fetch_model
+from nodelore.models.contract import Arrays, Examples, Vectors
 from nodelore.tasks.stage import Output, Work
+from nodelore.tasks.train import step_context
 from nodelore.tasks.views import load_view
 
 SPARSE = ("data", "indices", "indptr")
@@ -24,7 +24,7 @@ def run(work: Work, module: str, settings: Any, compute: Compute, seed: int) -> 
     names = work["classes"]["class"].to_list() if "classes" in work else None
     name_vectors = work["names"]["values"].astype(np.float32) if "names" in work else None
     examples = Examples(**work.get("examples") or NO_EXAMPLES, names=names, name_vectors=name_vectors)
-    context = Context(seed, compute, fetch_model, work.checkpoints, earlier=work.get("earlier/weights"))
+    context = step_context(work, compute, seed)
     queries, answers = found().match(view, examples, context) if own else found(view, examples, settings, context)
     width, offered = np.shape(queries)[-1], len(names) if names else view.size
     if (np.shape(queries), np.shape(answers)) != ((view.size, width), (offered, width)):

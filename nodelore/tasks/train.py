@@ -18,9 +18,7 @@ from nodelore.tasks.views import halved, load_labels, load_view
 def run(work: Work, module: str, settings: Any, compute: Compute, seed: int) -> Output:
     step, view = load_step(module), load_view(work, widen=":" in module)  # an outside method gets float32
     labels = load_labels(work, view.size) if "classes" in work else None
-    earlier = work.get("previous"), work.get("earlier/weights")
-    spread = partial(work.checkpoints.shards, spread=work.spread)
-    context = Context(seed, compute, fetch_model, work.checkpoints, *earlier, spread=spread)
+    context = step_context(work, compute, seed)
     weights = step.fit(view, labels, settings, context)
     scoring = replace(view, memory={})
     outputs = step.apply(scoring, weights, settings, context)
@@ -31,3 +29,9 @@ def run(work: Work, module: str, settings: Any, compute: Compute, seed: int) -> 
         name: float(np.mean(outputs[name])) for name in STATISTICS if name in outputs
     }
     return Output({f"{name}.safetensors": arrays for name, arrays in files.items()}, facts)
+
+
+def step_context(work: Work, compute: Compute, seed: int) -> Context:
+    earlier = work.get("previous"), work.get("earlier/weights")
+    spread = partial(work.checkpoints.shards, spread=work.spread)
+    return Context(seed, compute, fetch_model, work.checkpoints, *earlier, spread=spread)

@@ -2,11 +2,11 @@
 
 import re
 from array import array
-from collections import Counter
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sized
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import count, pairwise
 
 import numpy as np
 import polars as pl
@@ -43,20 +43,24 @@ def fit(texts: list[str], settings: LexicalSettings, seed: int) -> Lexicon:
     random = np.random.default_rng(seed)
     if len(texts) > SAMPLE:
         texts = [texts[row] for row in random.choice(len(texts), SAMPLE, replace=False)]
-    counts: Counter[str] = Counter()
-    for text in texts:
-        counts.update(set(terms(text)))
-    # A term of one text links it to no other. A corpus that shares none still needs a column.
-    shared = sorted((-count, term) for term, count in counts.items() if count > 1)[: settings.terms] or [(-1, "")]
-    idf = 1 + np.log((1 + len(texts)) / (1 - np.array([negated for negated, _ in shared])))
-    vocabulary = pl.DataFrame({"term": [term for _, term in shared], "idf": idf.astype(np.float32)})
-    words = _weigh(Lexicon(vocabulary, np.empty(0)), texts)
-    return Lexicon(vocabulary, _singular_vectors(words[:, :COMMON], settings.components, random).astype(np.float16))
+    numbers: defaultdict[str, int] = defaultdict(count().__next__)
+    counts = _counts(texts, lambda found: map(numbers.__getitem__, found), numbers)
+    seen = pl.DataFrame({"term": list(numbers), "texts": np.bincount(counts.indices)}, {"term": str, "texts": int})
+    # A term of one text links it to no other.
+    shared = seen.with_row_index().filter(pl.col("texts") > 1).sort(-pl.col("texts"), "term").head(settings.terms)
+    if shared.is_empty():  # methods still need a column
+        return Lexicon(pl.DataFrame({"term": [""], "idf": np.ones(1, np.float32)}), np.zeros((1, 1), np.float16))
+    idf = (1 + np.log((1 + len(texts)) / (1 + shared["texts"].to_numpy()))).astype(np.float32)
+    words = _weighed(counts[:, shared["index"].to_numpy()], idf)
+    basis = _singular_vectors(words[:, :COMMON], settings.components, random)
+    return Lexicon(shared.select("term", idf=idf), basis.astype(np.float16))
 
 
 def apply(lexicon: Lexicon, texts: list[str], precision: Callable = single) -> tuple[sparse.csr_array, np.ndarray]:
     """Unit TF-IDF rows [N, terms], and their projections [N, components]."""
-    words = _weigh(lexicon, texts)
+    known = lexicon.columns
+    counts = _counts(texts, lambda found: [known[term] for term in found if term in known], known)
+    words = _weighed(counts, lexicon.vocabulary["idf"].to_numpy())
     used = np.unique(words.indices[words.indices < len(lexicon.basis)])
     common, basis = words[:, used], lexicon.basis[used].astype(np.float32)
     components = np.empty((len(texts), basis.shape[1]), precision(basis[:0]).dtype)
@@ -76,22 +80,27 @@ def terms(text: str) -> list[str]:
     return WORD.findall(text) + pairs + [f"{first} {second}" for first, second in pairwise(["", *opening])]
 
 
-def _weigh(lexicon: Lexicon, texts: list[str]) -> sparse.csr_array:
-    known, columns, ends = lexicon.columns, array("i"), [0]
+def _counts(texts: list[str], number: Callable[[list[str]], Iterable[int]], known: Sized) -> sparse.csr_array:
+    """How often each text has each term. `number` gives the columns of a text's terms, and may add to `known`."""
+    columns, ends = array("i"), [0]
     for text in texts:
-        columns.extend([known[term] for term in terms(text) if term in known])
+        columns.extend(number(terms(text)))
         ends.append(len(columns))
-    words = sparse.csr_array((np.ones(len(columns), np.float32), np.array(columns), ends), (len(texts), len(known)))
-    words.sum_duplicates()
-    words.data = (1 + np.log(words.data)) * lexicon.vocabulary["idf"].to_numpy()[words.indices]
+    counts = sparse.csr_array((np.ones(len(columns), np.float32), np.array(columns), ends), (len(texts), len(known)))
+    counts.sum_duplicates()
+    return counts
+
+
+def _weighed(words: sparse.csr_array, idf: np.ndarray) -> sparse.csr_array:
+    words.data = (1 + np.log(words.data)) * idf[words.indices]
     words.data /= np.repeat(np.sqrt(words.power(2).sum(axis=1)), np.diff(words.indptr))
     return words
 
 
-def _singular_vectors(words: sparse.csr_array, count: int, random: np.random.Generator) -> np.ndarray:
-    """A basis of about the leading right singular space [terms, <= count], by randomised subspace iteration."""
+def _singular_vectors(words: sparse.csr_array, rank: int, random: np.random.Generator) -> np.ndarray:
+    """A basis of about the leading right singular space [terms, <= rank], by randomised subspace iteration."""
     transposed = words.T.tocsr()
-    basis = product(transposed, random.standard_normal((words.shape[0], min(count, *words.shape)), np.float32))
+    basis = product(transposed, random.standard_normal((words.shape[0], min(rank, *words.shape)), np.float32))
     for _ in range(2):
         basis = product(transposed, product(words, _orthonormal(basis)))
     return _orthonormal(basis)

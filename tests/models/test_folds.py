@@ -2,13 +2,14 @@ import numpy as np
 
 from nodelore.configs.methods import BlendSettings
 from nodelore.models.contract import Context, Labels
-from nodelore.models.folds import FEATURES, GRAPHS, out_of_fold
+from nodelore.models.folds import out_of_fold
+from nodelore.models.registry import CONTENT, LINKS
 from tests.views import accuracy, only, planted
 
 
 def scored(view, given, classes=3):
     labels = Labels(given, np.full(view.size, -1), classes)
-    return out_of_fold(only(view, *FEATURES, *GRAPHS), labels, BlendSettings(), Context())
+    return out_of_fold(only(view, *("keys", *CONTENT), *LINKS), labels, BlendSettings(), Context())
 
 
 def test_flipped_labels_are_the_least_likely():

@@ -1,10 +1,13 @@
 """Moving values along edges. Whatever is computed for neighbours to read passes through `View.share`."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy import sparse
 
-from nodelore.graph.products import product
-from nodelore.models.contract import View
+from nodelore.graph.products import half, product, single
+from nodelore.models.contract import Arrays, View
+from nodelore.models.frozen.content import columns
 
 SEMANTIC = 0.3  # a semantic edge's weight, beside a given edge's 1
 RESTART = 0.2
@@ -28,13 +31,21 @@ def convolution(view: View) -> sparse.csr_array:
     return links
 
 
-def smoothed(view: View, links: sparse.csr_array, values: np.ndarray) -> np.ndarray:
+def smoothed(view: View, links: sparse.csr_array, values: np.ndarray, precision: Callable = single) -> np.ndarray:
     """Personalised PageRank, H <- (1 - α) Â H + α X: [size, K] -> [size, K]. Known nodes hold their last H."""
-    onward, restart = (1 - RESTART) * links, RESTART * values
+    onward, restart = (1 - RESTART) * links, precision(RESTART * values)
+    values = precision(values)
     for _ in range(STEPS):
-        values = product(onward, view.share("smoothed", values))
-        values += restart
+        values = product(onward, view.share("smoothed", values), restart)
     return values
+
+
+def smoothed_content(view: View, weights: Arrays, rows: np.ndarray) -> np.ndarray:
+    """Those rows of the smoothed content, in half precision: [rows, D]."""
+    links, whole, done = convolution(view), np.empty((len(rows), len(weights["centre"])), np.float16), 0
+    for block in columns(view, weights):
+        whole[:, done : (done := done + block.shape[1])] = smoothed(view, links, block, half)[rows]
+    return whole
 
 
 def sample_neighbours(links: sparse.csr_array, offsets: np.ndarray, count: int) -> np.ndarray:

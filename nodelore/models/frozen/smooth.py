@@ -7,18 +7,19 @@ import numpy as np
 from scipy.special import softmax
 
 from nodelore.configs.methods import RidgeSettings
+from nodelore.graph.products import single
 from nodelore.models.contract import Arrays, Context, Labels, View
-from nodelore.models.frozen.content import columns, fit_content, projected
-from nodelore.models.frozen.hops import convolution, smoothed
+from nodelore.models.frozen.content import fit_content, projected
+from nodelore.models.frozen.hops import convolution, smoothed, smoothed_content
 from nodelore.models.frozen.ridge import SHARPNESS, one_hot, solve_ridge
 
 MOST_ROWS = 100_000
 
 
 def fit(view: View, labels: Labels, settings: RidgeSettings, context: Context) -> Arrays:
-    weights, links = fit_content(view), convolution(view)
+    weights = fit_content(view)
     nodes = np.random.default_rng(context.seed).permutation(np.flatnonzero(labels.train >= 0))[:MOST_ROWS]
-    x = np.hstack([smoothed(view, links, block)[nodes] for block in columns(view, weights)])
+    x = single(smoothed_content(view, weights, nodes))
     matrix, bias = solve_ridge(x, one_hot(labels.train[nodes], labels.classes), settings.penalty)
     return weights | {"matrix": matrix, "bias": bias}
 
