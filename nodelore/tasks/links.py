@@ -10,7 +10,7 @@ from scipy import sparse
 from nodelore.configs.links import LinkSettings
 from nodelore.graph.adjacency import Graph
 from nodelore.graph.links import ranker
-from nodelore.graph.links.candidates import Known, Nodes, candidates, prior
+from nodelore.graph.links.candidates import Known, Nodes, candidates, prior, traits
 from nodelore.graph.links.embedding import TEXT_SHARE, embed, principal_axes, project, unit
 from nodelore.graph.links.paths import strongest
 from nodelore.graph.links.search import make_cells, search, search_itself, similarities
@@ -51,7 +51,8 @@ def fit(view: View, settings: LinkSettings, seed: int, spread: Spread = map) -> 
     state, known, table = _fit_in_order(text, graph, keys, settings, seed, spread)
     del text
     similar = known.similar[places][:, places]
-    state |= {"centre": centre, "axes": axes, "cells": state["cells"][places], "density": known.density[places]}
+    state |= {"centre": centre, "axes": axes, "traits": known.traits[places]}
+    state |= {name: state[name][places] for name in ("cells", "density")}
     state |= {"similar.data": similar.data, "similar.indices": similar.indices.astype(np.int32)}
     state |= {"similar.indptr": similar.indptr.astype(np.int32), "popular": rows[known.popular]}
     table = edge_table(*(rows[table[end].to_numpy()] for end in ("source", "target")), score=table["score"])
@@ -69,8 +70,9 @@ def _fit_in_order(
     def seen_through(graph: Graph) -> tuple[Nodes, Known]:
         embeddings = embed(text, graph.undirected, graph.degree)
         popular = np.argsort(-graph.degree, kind="stable")
-        nodes = Nodes(np.arange(graph.size), embeddings, graph.outgoing, graph.incoming, similar, density)
-        return nodes, Known(graph, embeddings, stored, density, popular)
+        own = traits(graph.outgoing, graph.incoming, density, embeddings)
+        nodes = Nodes(np.arange(graph.size), embeddings, graph.outgoing, graph.incoming, similar, own)
+        return nodes, Known(graph, embeddings, stored, own, popular)
 
     # A pair's keys add up to the same either way, so a link is held out in both directions.
     folds = (uniform(keys[graph.source] + keys[graph.target], seed, "held out") * FOLDS).astype(int)
@@ -85,7 +87,8 @@ def _fit_in_order(
     weights = ranker.train(lessons, prior(), seed)
 
     nodes, known = seen_through(graph)
-    return {"centres": centres, "cells": cells, **weights}, known, _suggest(nodes, known, weights, settings, spread)
+    state = {"centres": centres, "cells": cells, "density": density, **weights}
+    return state, known, _suggest(nodes, known, weights, settings, spread)
 
 
 def apply(
@@ -111,9 +114,10 @@ def apply(
     # The known texts are the embeddings' first halves, which are shorter than unit vectors.
     found = search(text / TEXT_SHARE**0.5, embeddings[:, : text.shape[1]], state["centres"], state["cells"], SIMILAR)
     similar, density = similarities(*found, state["density"])
-    nodes = Nodes(np.full(size, -1), own, to_known(given.outgoing), to_known(given.incoming), similar, density)
+    sides = to_known(given.outgoing), to_known(given.incoming)
+    nodes = Nodes(np.full(size, -1), own, *sides, similar, traits(*sides, density, own))
     parts = tuple(state[f"similar.{part}"] for part in ("data", "indices", "indptr"))
-    known = Known(graph, embeddings, sparse.csr_array(parts, (graph.size,) * 2), state["density"], state["popular"])
+    known = Known(graph, embeddings, sparse.csr_array(parts, (graph.size,) * 2), state["traits"], state["popular"])
     return own.astype(np.float16), _suggest(nodes, known, state, settings)
 
 

@@ -7,9 +7,11 @@ from scipy import sparse
 
 from nodelore.graph.adjacency import Graph
 from nodelore.graph.links.paths import KINDS, find_paths, places, strongest
+from nodelore.graph.sorting import grouped
 
-# What each kind of evidence counts for in choosing candidates: the paths, a similar text, and being well linked.
-WORTH = np.array([1, 1, 1, 1, 1, 1, 0.3, 0.3, 0.1, 1, 1, 1, 4, 0.1], np.float32)
+# What each kind of evidence counts for in choosing candidates: the paths, a similar text, being well linked,
+# and being the node itself or linked to it already.
+WORTH = np.array([1, 1, 1, 1, 1, 1, 0.3, 0.3, 0.1, 1, 1, 1, 4, 0.1, -np.inf], np.float32)
 EVIDENCE = KINDS + 1  # the kinds that are features too
 FEATURES = EVIDENCE + 2 * 4 + 2 * 5
 
@@ -23,7 +25,7 @@ class Nodes:
     outgoing: sparse.csr_array  # [nodes, N]
     incoming: sparse.csr_array
     similar: sparse.csr_array
-    density: np.ndarray  # how crowded their text's surroundings are
+    traits: np.ndarray
 
     def __getitem__(self, at: slice | np.ndarray) -> "Nodes":
         return Nodes(*(part[at] for part in vars(self).values()))
@@ -36,7 +38,7 @@ class Known:
     graph: Graph
     embeddings: np.ndarray
     similar: sparse.csr_array
-    density: np.ndarray
+    traits: np.ndarray
     popular: np.ndarray  # every row, by falling degree
 
 
@@ -53,59 +55,57 @@ def candidates(nodes: Nodes, known: Known, count: int, least: int) -> tuple[np.n
 
     A node gets at least `least` of them, if the graph has as many.
     """
-    size, linked = known.graph.size, (nodes.outgoing + nodes.incoming).tocoo()
-    pairs, evidence = _evidence(nodes, known, np.bincount(linked.row, minlength=len(nodes.rows)) + 1 + least)
-    source, target = np.divmod(pairs, size)
-    given = np.isin(pairs, linked.row.astype(np.int64) * size + linked.col, assume_unique=True)
-    allowed = np.flatnonzero(~given & (target != nodes.rows[source]))
+    queries, size = len(nodes.rows), known.graph.size
+    source, target, kind, weight = _evidence(nodes, known, least)
+    pairs, pair = grouped(source * size + target)
+    worth = np.bincount(pair, weight * WORTH[kind])
+    allowed = np.flatnonzero(worth > 0)
     # Each pair stands as its number, so that its evidence can be found again.
-    starts = np.searchsorted(source[allowed], np.arange(len(nodes.rows) + 1))
-    best = strongest(
-        sparse.csr_array(((evidence @ WORTH)[allowed], allowed, starts), (len(nodes.rows), len(pairs))), count
-    )
-    at = source[best.indices], places(np.diff(best.indptr))
+    starts = np.searchsorted(pairs[allowed], np.arange(queries + 1) * size)
+    best = strongest(sparse.csr_array((worth[allowed], allowed, starts), (queries, len(pairs))), count)
+    counts = np.diff(best.indptr)
+    slots, rows = np.full(len(pairs), -1), np.full((queries, count), -1)
+    slots[best.indices] = filled = np.repeat(np.arange(queries) * count, counts) + places(counts)
+    rows.flat[filled] = pairs[best.indices] % size
 
-    rows = np.full((len(nodes.rows), count), -1)
-    rows[at] = target[best.indices]
-    paths = np.zeros((*rows.shape, EVIDENCE), np.float32)
-    paths[at] = np.log1p(10 * evidence[best.indices, :EVIDENCE])
-    return rows, np.concatenate([paths, *_pair_features(nodes, known, rows)], axis=2)
+    slot = slots[pair]
+    kept = np.flatnonzero((slot >= 0) & (kind < EVIDENCE))
+    evidence = np.zeros((queries, count, EVIDENCE), np.float32)
+    np.add.at(evidence.ravel(), slot[kept] * EVIDENCE + kind[kept], 10 * weight[kept])
+    products = _products(nodes.embeddings, known.embeddings, rows)
+    ends = known.traits.take(rows, axis=0), nodes.traits[:, None].repeat(count, axis=1)
+    return rows, np.concatenate([np.log1p(evidence), products, products - products.max(axis=1)[:, None], *ends], axis=2)
 
 
-def _evidence(nodes: Nodes, known: Known, spare: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Sorted pairs, as node * N + row, and each kind of evidence for them. The `spare` best-linked rows fill up."""
-    similar, spare = nodes.similar.tocoo(), np.minimum(spare, known.graph.size)
-    rank = places(spare)
+def traits(
+    outgoing: sparse.csr_array, incoming: sparse.csr_array, density: np.ndarray, embeddings: np.ndarray
+) -> np.ndarray:
+    """Degrees, how crowded a text's surroundings are, and how typical it is of its neighbourhood: [nodes, 5]."""
+    out, into, typical = np.diff(outgoing.indptr), np.diff(incoming.indptr), np.vecdot(*np.hsplit(embeddings, 2))
+    return np.stack([*np.log1p([out, into, out + into]), np.log(density), typical], axis=1, dtype=np.float32)
+
+
+def _evidence(nodes: Nodes, known: Known, least: int) -> tuple[np.ndarray, ...]:
+    """Node, known row, kind and weight of each piece. The best-linked rows fill up, so that `least` are unlinked."""
+    similar, linked = nodes.similar.tocoo(), (nodes.outgoing + nodes.incoming).tocoo()
+    spare = np.minimum(np.bincount(linked.row, minlength=len(nodes.rows)) + 1 + least, known.graph.size)
+    rank, own = places(spare), np.flatnonzero(nodes.rows >= 0)
+    barred = np.append(linked.row, own), np.append(linked.col, nodes.rows[own])
     parts = [
         find_paths(nodes.outgoing, nodes.incoming, nodes.similar, known.graph, known.similar),
         (similar.row, similar.col, np.full(similar.nnz, KINDS), similar.data),
         (np.arange(len(spare)).repeat(spare), known.popular[rank], np.full(len(rank), EVIDENCE), 1 / (1 + rank)),
+        (*barred, np.full(len(barred[0]), EVIDENCE + 1), np.ones(len(barred[0]))),
     ]
-    source, target, kind, weight = (np.concatenate(column) for column in zip(*parts, strict=True))
-    pairs, pair = np.unique(source * known.graph.size + target, return_inverse=True)
-    evidence = np.zeros((len(pairs), len(WORTH)), np.float32)
-    evidence[pair, kind] = weight
-    return pairs, evidence
+    types = np.int64, np.int64, np.int64, np.float32
+    return tuple(np.concatenate(column, dtype=kind) for *column, kind in zip(*parts, types, strict=True))
 
 
-def _pair_features(nodes: Nodes, known: Known, rows: np.ndarray) -> list[np.ndarray]:
-    """Products of the embeddings' halves, as they are and against the node's best, then each end's own traits."""
-    count, width = rows.shape
-    own = nodes.embeddings.astype(np.float32, copy=False).reshape(count, 2, -1)
-    products, typical = np.empty((count, width, 4), np.float32), np.empty((count, width), np.float32)
+def _products(own: np.ndarray, known: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Of each half of a node's embedding with each half of its candidates': [Q, 2H], [N, 2H], [Q, C] -> [Q, C, 4]."""
+    halves = own.astype(np.float32, copy=False).reshape(len(rows), 2, -1)
+    products = np.empty((len(rows), 2 * rows.shape[1], 2), np.float32)
     for node, ends in enumerate(rows):  # one node's candidates stay in the CPU's cache
-        halves = known.embeddings[ends].astype(np.float32, copy=False).reshape(width, 2, -1)
-        products[node] = (halves.reshape(2 * width, -1) @ own[node].T).reshape(width, 4)
-        typical[node] = np.vecdot(halves[:, 0], halves[:, 1])
-    products[rows < 0] = 0
-    theirs = _traits(known.graph.outgoing, known.graph.incoming, known.density, np.maximum(rows, 0), typical)
-    ours = _traits(nodes.outgoing, nodes.incoming, nodes.density, np.arange(count), np.vecdot(own[:, 0], own[:, 1]))
-    return [products, products - products.max(axis=1, keepdims=True), theirs, ours[:, None].repeat(width, axis=1)]
-
-
-def _traits(
-    outgoing: sparse.csr_array, incoming: sparse.csr_array, density: np.ndarray, rows: np.ndarray, typical: np.ndarray
-) -> np.ndarray:
-    """Degrees, density, and how typical a text is of its neighbourhood: [*rows.shape, 5]."""
-    out, into = (links.indptr[rows + 1] - links.indptr[rows] for links in (outgoing, incoming))
-    return np.stack([*np.log1p([out, into, out + into]), np.log(density[rows]), typical], axis=-1, dtype=np.float32)
+        theirs = known.take(ends, axis=0).astype(np.float32, copy=False)
+        np.matmul(theirs.reshape(2 * len(ends), -1), halves[node].T, out=products[node])
+    return products.reshape(*rows.shape, 4) * (rows >= 0)[..., None]

@@ -49,8 +49,7 @@ def embed(text: np.ndarray, links: sparse.csr_array, degree: np.ndarray, known: 
     base = text if known is None else text + weights[:, size:] @ unit(known[:, half:].astype(np.float32))
     among, smoothed = weights if known is None else weights[:, :size], text
     for _ in range(ROUNDS):
-        smoothed = product(among, smoothed)
-        smoothed += base
+        smoothed = product(among, smoothed, base)
         unit(smoothed, out=smoothed)
     both = np.empty((size, 2 * half), np.float32)
     np.multiply(text, TEXT_SHARE**0.5, out=both[:, :half])

@@ -63,7 +63,9 @@ def train(lessons: list[Lesson], prior: np.ndarray, seed: int) -> Weights:
 
 def _forward(features: np.ndarray, real: np.ndarray, weights: Weights) -> tuple[np.ndarray, np.ndarray]:
     flat = features.reshape(-1, features.shape[-1])
-    hidden = np.maximum(flat @ weights["first"] + weights["bias"], 0)
+    hidden = flat @ weights["first"]
+    hidden += weights["bias"]
+    hidden *= hidden > 0
     logits = flat @ weights["prior"] + hidden @ weights["second"] + weights["offset"]
     logits = np.where(real, logits.reshape(real.shape), -np.inf)
     top = logits.max(axis=1, keepdims=True, initial=0)
@@ -75,11 +77,11 @@ def _gradients(features: np.ndarray, real: np.ndarray, wanted: np.ndarray, weigh
     """Of the cross-entropy, summed over the nodes."""
     predicted, hidden = _forward(features, real, weights)
     flat, error = features.reshape(len(hidden), -1), (predicted - wanted).ravel()
-    back = (hidden > 0) * error[:, None]
+    second, active = error @ hidden, np.greater(hidden, 0, out=hidden)
     return {
         "prior": error @ flat,
         "offset": error.sum(keepdims=True),
-        "second": error @ hidden,
-        "first": flat.T @ back * weights["second"],
-        "bias": back.sum(axis=0) * weights["second"],
+        "second": second,
+        "first": (flat.T * error) @ active * weights["second"],
+        "bias": error @ active * weights["second"],
     }

@@ -65,7 +65,7 @@ def working(settings: Settings, command: str, compute: Compute, split: Mapping[s
     results = explained | {"classes": CLASSES, "delivered": DELIVERED}
     return [
         *stages,
-        stage("links", "links:run", linking, view("keys", "given", "vectors", "lexical")),
+        stage("links", "links:run", linking, view("keys", "given", "vectors", "lexical"), version=2),
         stage("export", "export:run", exporting, tables, results, reads_history=True),
     ]
 

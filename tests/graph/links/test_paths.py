@@ -3,7 +3,7 @@ import numpy as np
 from scipy import sparse
 
 from nodelore.graph.adjacency import Graph
-from nodelore.graph.links.paths import find_paths
+from nodelore.graph.links.paths import find_paths, strongest
 
 
 def paths(graph):
@@ -23,3 +23,11 @@ def test_paths_of_two_links_add_up_over_common_neighbours():
 def test_a_hub_does_not_join_all_its_neighbours():
     leaves = np.arange(1, 5000)
     assert len(paths(Graph(5000, leaves, np.zeros_like(leaves)))[0]) < 5000
+
+
+def test_each_rows_strongest_steps_are_those_of_a_dense_sort():
+    steps = sparse.random_array((50, 200), density=0.03, format="csr", dtype=np.float32, rng=0)
+    kept = strongest(steps, 5)
+    for row, dense in enumerate(steps.toarray()):
+        expected = np.argsort(-dense)[: min(5, np.count_nonzero(dense))]
+        assert kept.indices[kept.indptr[row] : kept.indptr[row + 1]].tolist() == expected.tolist()
