@@ -1,5 +1,6 @@
 """Tiny models and graphs, made on the spot."""
 
+import shutil
 import string
 
 import numpy as np
@@ -68,6 +69,14 @@ def save_causal(folder):
 
     config = GPT2Config(n_embd=32, n_layer=2, n_head=2, bos_token_id=2, eos_token_id=3, initializer_range=0.2)
     return save_model(folder, GPT2LMHeadModel, config, framed=False)
+
+
+def put_in_hub_cache(cache, name, model, revision=None):
+    """Make a tiny model pass for a downloaded one."""
+    folder, revision = cache / f"models--{name.replace('/', '--')}", revision or "a" * 40
+    shutil.copytree(model, folder / "snapshots" / revision)
+    (folder / "refs").mkdir(exist_ok=True)
+    (folder / "refs/main").write_text(revision)
 
 
 def as_graph(network):

@@ -25,6 +25,7 @@ def test_the_wheel_has_every_file_and_runs_offline(tiny, tmp_path):
         return {path.relative_to(folder) for path in (folder / "nodelore").rglob("*.*") if path.suffix != ".pyc"}
 
     assert files(site) == files(ROOT)
+    assert (site / "bin/nodelore").exists() or (site / "bin/nodelore.exe").exists()
 
     # With an empty hub cache and no network, a model in a folder works, and one by name says what to fetch.
     env = os.environ | {"PYTHONPATH": str(site), "HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "hub")}
@@ -34,7 +35,7 @@ def test_the_wheel_has_every_file_and_runs_offline(tiny, tmp_path):
     done = processes.nodelore(*job, cwd=tmp_path, env=env)
     assert json.loads(done.stdout)["test"]["accuracy"] > 0.9 and (tmp_path / "out/report.html").exists()
     missing = processes.nodelore(*job, "--set", "embed.model=null", cwd=tmp_path, env=env)
-    assert missing.returncode == 1 and "hf download sentence-transformers/all-MiniLM-L6-v2" in missing.stderr
+    assert missing.returncode == 1 and "nodelore download sentence-transformers/all-MiniLM-L6-v2" in missing.stderr
 
 
 def test_every_import_is_a_declared_dependency():

@@ -1,20 +1,27 @@
 """The commands that start, plan and list runs."""
 
+from pathlib import PurePath
 from typing import Annotated, Any
 
 from cyclopts import Parameter
 
 from nodelore.cli import printing
-from nodelore.cli.app import Edges, Nodes, Out, app, report
-from nodelore.cli.options import Data, Job, Json, Machine
+from nodelore.cli.app import Edges, File, Name, Nodes, command, report
+from nodelore.cli.options import Cluster, Data, Job, Json
 from nodelore.errors import InputError
 
-JobOut = Annotated[str | None, Parameter(help="The output folder. A --config file may name it, as job.out.")]
+JobOut = Annotated[
+    str | None, Parameter(help="The output folder. A --config file may name it, as job.out.", metavar="DIR")
+]
+DemoOut = Annotated[str, Parameter(help="The output folder; demo-out by default.", metavar="DIR")]
 
 
-@app.command(sort_key=0)
-def demo(*, out: Out = "demo-out", json: Json = False, options: Job | None = None) -> None:
-    """Run the whole chain on SciPy's documentation, a real graph that needs no download."""
+@command(0)
+def demo(*, out: DemoOut = "demo-out", json: Json = False, options: Job | None = None) -> None:
+    """See it work: sort SciPy's functions into subpackages, by their docstrings and cross-references.
+
+    The graph comes from the installed SciPy. The first run downloads the preset's models.
+    """
     from nodelore import api
 
     result, hidden = api.demo(out=out, **(options or Job()).keywords())
@@ -23,7 +30,7 @@ def demo(*, out: Out = "demo-out", json: Json = False, options: Job | None = Non
         printing.hidden_labels(hidden)
 
 
-@app.command(sort_key=1)
+@command(1, "NODES [EDGES] --out DIR")
 def run(
     nodes: Nodes = None, edges: Edges = None, /, *, out: JobOut = None, json: Json = False, options: Data | None = None
 ) -> None:
@@ -33,7 +40,7 @@ def run(
     report(lambda: api.run(nodes, edges, **_keywords(out, options)), json)
 
 
-@app.command(sort_key=2)
+@command(2, "NODES [EDGES]")
 def plan(
     nodes: Nodes = None,
     edges: Edges = None,
@@ -49,7 +56,7 @@ def plan(
     printing.show(api.plan(nodes, edges, out=out, **(options or Data()).keywords()), json, printing.plan)
 
 
-@app.command(sort_key=3)
+@command(3, "NODES [EDGES] --out DIR")
 def annotate(
     nodes: Nodes = None, edges: Edges = None, /, *, out: JobOut = None, json: Json = False, options: Data | None = None
 ) -> None:
@@ -59,7 +66,7 @@ def annotate(
     report(lambda: api.annotate(nodes, edges, **_keywords(out, options)), json)
 
 
-@app.command(sort_key=3.5)
+@command(3.5, "NODES [EDGES] --out DIR")
 def update(
     nodes: Nodes = None, edges: Edges = None, /, *, out: JobOut = None, json: Json = False, options: Data | None = None
 ) -> None:
@@ -69,8 +76,8 @@ def update(
     report(lambda: api.update(nodes, edges, **_keywords(out, options)), json)
 
 
-@app.command(sort_key=4)
-def resume(run: str | None = None, /, *, json: Json = False, options: Machine | None = None) -> None:
+@command(4, "[RUN]")
+def resume(run: str | None = None, /, *, json: Json = False, options: Cluster | None = None) -> None:
     """Go on with a run that failed or was interrupted.
 
     Parameters
@@ -80,10 +87,10 @@ def resume(run: str | None = None, /, *, json: Json = False, options: Machine | 
     """
     from nodelore import api
 
-    report(lambda: api.resume(run, **(options or Machine()).keywords()), json)
+    report(lambda: api.resume(run, **(options or Cluster()).keywords()), json)
 
 
-@app.command(sort_key=10)
+@command(10, "[RUN]")
 def runs(run: str | None = None, /, *, json: Json = False) -> None:
     """List the runs, or show one.
 
@@ -100,7 +107,7 @@ def runs(run: str | None = None, /, *, json: Json = False) -> None:
         printing.show([record.overview() for record in list_runs()], json, printing.all_runs)
 
 
-@app.command(sort_key=11)
+@command(11)
 def datasets(*, json: Json = False) -> None:
     """List the benchmarks that --dataset takes, with their sources and licences."""
     from nodelore.storage.datasets import DATASETS
@@ -110,10 +117,30 @@ def datasets(*, json: Json = False) -> None:
     printing.show(rows, json, printing.datasets)
 
 
+@command(11.5, "[MODEL ...]")
+def download(*models: str, preset: Name = None, config: File = None, json: Json = False) -> None:
+    """Fetch pretrained models now, so that later runs need no network.
+
+    Parameters
+    ----------
+    models
+        Hugging Face models, each as NAME or NAME@REVISION. Without any, all that the preset or config file uses.
+    preset
+        The preset whose models to fetch; standard by default.
+    config
+        A YAML file of settings, whose models to fetch.
+    """
+    from nodelore.api.downloading import download
+
+    printing.show({"models": download(models, preset, config)}, json, printing.models)
+
+
 def _keywords(out: str | None, options: Data | None) -> Any:
     from nodelore.configs.loader import stated_by
 
     keywords = (options or Data()).keywords()
     if not out and not stated_by(keywords.get("config"), keywords["settings"]).get("job.out"):
         raise InputError("Name the output folder with --out.")
+    if out and PurePath(out).suffix.lower() in (".csv", ".parquet", ".json", ".jsonl", ".xlsx", ".html"):
+        raise InputError(f"{out} is a file's name, and --out names a folder, which will hold predictions.csv and more.")
     return keywords | {"out": out}

@@ -64,10 +64,12 @@ def summary(run: dict[str, Any]) -> None:
         line(f"Test accuracy {test['accuracy']:.1%} on {test['nodes']:,} nodes (95% interval {interval}).", "bold")
         line(f"Always guessing the commonest class gets {test['majority_accuracy']:.1%}.")
         line(f"Macro F1 {test['macro_f1']:.1%}, calibration error {100 * test['ece']:.1f} points.")
-        bands = ", ".join(f"{band['degree']}: {band['accuracy']:.0%}" for band in test["by_degree"])
-        line(f"Accuracy by number of links: {bands}.")
+        bands = ", ".join(f"{band['accuracy']:.0%} with {band['degree']}" for band in test["by_degree"])
+        line(f"Accuracy by a node's number of links: {bands}.")
     elif run["leaderboard"]:
         line("No test node has a label, so the accuracy is not measured.", "bold")
+    elif run["model_id"] and not graph["classes"]:
+        line("There are no labels, so no class is predicted. If a column holds them, name it with --label.", "bold")
     if llm["requests"]:
         line(f"LLM: {llm['requests']:,} requests, cost {dollars(llm['cost_usd'])}.")
     counts = Counter(stage["status"] for stage in run["stages"])
@@ -110,14 +112,15 @@ def plan(planned: dict[str, Any]) -> None:
 
 
 def predicted(outcome: dict[str, Any]) -> None:
-    line(f"Scored {outcome['nodes']:,} new nodes: {', '.join(outcome['files'])}")
+    line(f"Scored {outcome['nodes']:,} new nodes, and wrote {', '.join(outcome['files'])}.")
 
 
 def evidence(found: dict[str, Any]) -> None:
     line(f"{found['id']}: {found['predicted']} ({percent(found['confidence'])} confident)", "bold")
     line(textwrap.shorten(found["text"], 400))
     line(f"Given label: {found['label'] or 'none'}. Role: {found['role']}, with {found['degree']:,} links.")
-    line(f"Explanation: {textwrap.shorten(found['explanation'] or 'none', 600)}")
+    if found["explanation"]:
+        line(f"Explanation: {textwrap.shorten(found['explanation'], 600)}")
     table(["class", "probability"], ((entry["class"], percent(entry["probability"])) for entry in found["classes"]))
     line("A weight is the log-odds that the prediction loses without that neighbour or word.")
     if found["neighbours"]:
@@ -152,6 +155,11 @@ def datasets(entries: list[dict[str, str]]) -> None:
     for entry in entries:
         line(entry["name"], "bold")
         line(f"  {entry['description']}\n  Source: {entry['source']}\n  Licence: {entry['licence']}")
+
+
+def models(fetched: dict[str, Any]) -> None:
+    for name, folder in fetched["models"].items():
+        line(f"{name} is in {folder}")
 
 
 def percent(value: float | None) -> str:

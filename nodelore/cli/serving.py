@@ -8,15 +8,15 @@ from typing import Annotated
 from cyclopts import Parameter, validators
 
 from nodelore.cli import printing
-from nodelore.cli.app import app
+from nodelore.cli.app import command
 from nodelore.errors import NodeloreError
 
 
-@app.command(sort_key=8)
+@command(8, "[JOB.yaml ...]")
 def serve(
     *jobs: str,
-    port: Annotated[int, Parameter(validator=validators.Number(gte=0, lte=65535))] = 4200,
-    parallel: Annotated[int, Parameter(validator=validators.Number(gte=1))] = 2,
+    port: Annotated[int, Parameter(metavar="N", validator=validators.Number(gte=0, lte=65535))] = 4200,
+    parallel: Annotated[int, Parameter(metavar="N", validator=validators.Number(gte=1))] = 2,
     check: bool = False,
 ) -> None:
     """Start Prefect's UI, with forms that start runs, and run jobs on their schedules.

@@ -8,7 +8,7 @@ from nodelore.cli import printing
 from nodelore.cli.app import app
 from nodelore.cli.options import Json
 
-store = App(name="store", help="Show, check and shrink the store of cached work.", sort_key=12)
+store = App(name="store", help="Show, check and shrink the store of cached work.", help_epilogue="", sort_key=12)
 app.command(store)
 
 

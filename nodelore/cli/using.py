@@ -1,25 +1,36 @@
 """The commands that use a trained run."""
 
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
 from nodelore.cli import printing, searching
-from nodelore.cli.app import Trained, app
-from nodelore.cli.options import Json, Machine
+from nodelore.cli.app import File, Name, Trained, command
+from nodelore.cli.options import Endpoint, Json, Machine
 from nodelore.errors import InputError
 
+Outside = Annotated[
+    str | None,
+    Parameter(
+        help="Your own methods that the model was trained with. None is imported unless named.", metavar="MODULE:CLASS"
+    ),
+]
 
-@app.command(sort_key=5)
+
+@command(5, "FOLDER NODES [EDGES] --out FILE")
 def predict(
     folder: Trained,
     nodes: str,
     edges: str | None = None,
     /,
     *,
-    out: str,
-    embeddings: str | None = None,
-    links: str | None = None,
-    sheet: str | None = None,
-    methods: str | None = None,
+    out: Annotated[str, Parameter(metavar="FILE")],
+    embeddings: File = None,
+    links: File = None,
+    sheet: Name = None,
+    methods: Outside = None,
     json: Json = False,
-    options: Machine | None = None,
+    options: Endpoint | None = None,
 ) -> None:
     """Label new nodes with a trained model.
 
@@ -37,47 +48,41 @@ def predict(
         Also write their likeliest missing links, to this file.
     sheet
         The sheet to read, in a workbook with several.
-    methods
-        The outside methods that the model uses, as module:Class. Without this, no outside code is imported.
     """
-    from nodelore import api
-
-    model = api.load(folder, **(options or Machine()).keywords() | {"sheet": sheet, "methods": methods})
+    model = _load(folder, methods, options, sheet=sheet)
     scores = model.score(nodes, edges)
     files = scores.save(predictions=out, embeddings=embeddings, links=links)
     outcome = {"model_id": model.model_id, "nodes": len(scores.predictions), "files": files, "notes": scores.notes}
     printing.show(outcome, json, printing.predicted)
 
 
-@app.command(sort_key=6)
-def why(folder: Trained, id: str, /, *, methods: str | None = None, json: Json = False) -> None:
+@command(6, "FOLDER ID")
+def why(
+    folder: Trained, id: str, /, *, methods: Outside = None, json: Json = False, options: Machine | None = None
+) -> None:
     """Show the evidence for one node's prediction.
 
     Parameters
     ----------
     id
         The node's id.
-    methods
-        The outside methods that the model uses, as module:Class.
     """
-    from nodelore import api
-
-    printing.show(api.load(folder, methods=methods or ()).why(id), json, printing.evidence)
+    printing.show(_load(folder, methods, options).why(id), json, printing.evidence)
 
 
-@app.command(sort_key=6.5)
+@command(6.5, "FOLDER (TEXT | --like ID | --names FILE)")
 def search(
     folder: Trained,
     text: str | None = None,
     /,
     *,
-    like: str | None = None,
-    names: str | None = None,
-    column: str | None = None,
-    top: int = 10,
-    method: str | None = None,
-    out: str | None = None,
-    methods: str | None = None,
+    like: Annotated[str | None, Parameter(metavar="ID")] = None,
+    names: File = None,
+    column: Name = None,
+    top: Annotated[int, Parameter(metavar="N")] = 10,
+    method: Name = None,
+    out: File = None,
+    methods: Outside = None,
     json: Json = False,
     options: Machine | None = None,
 ) -> None:
@@ -86,7 +91,7 @@ def search(
     Parameters
     ----------
     text
-        The words to search for.
+        The words to search for, in quotes.
     like
         Search for nodes like the one with this id.
     names
@@ -99,14 +104,10 @@ def search(
         Use the vectors of this method of the model, such as light-odin.
     out
         Also write the results to this .csv, .parquet or .jsonl file.
-    methods
-        The outside methods that the model uses, as module:Class.
     """
-    from nodelore import api
-
     if sum(given is not None for given in (text, like, names)) != 1:
         raise InputError('Give one of "some text", --like ID and --names FILE.')
-    model = api.load(folder, **(options or Machine()).keywords() | {"methods": methods})
+    model = _load(folder, methods, options)
     notes: list[str] = []
     if names is None:
         table = model.search(text, like=like, top=top, method=method, out=out)
@@ -115,3 +116,14 @@ def search(
     shown = table if json or names is None else table.head(searching.SHOWN_ROWS)
     outcome = {"model_id": model.model_id, "rows": len(table), "results": shown.to_dicts(), "out": out, "notes": notes}
     printing.show(outcome, json, searching.found)
+
+
+def _load(folder: str, methods: str | None, options: Machine | None, **more: Any) -> Any:
+    from nodelore import api
+
+    if methods and ":" not in methods:
+        raise InputError(
+            f"--methods {methods}: a trained model's methods are fixed. Here it only names classes of your own, "
+            "as module:Class. To search by one method's vectors, use --method."
+        )
+    return api.load(folder, **(options or Machine()).keywords(), methods=methods or (), **more)

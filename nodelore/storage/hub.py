@@ -30,14 +30,22 @@ def fetch_model(name: str, revision: str | None = None) -> Path:
     """The model's folder, downloaded if need be."""
     if folder := local_folder(name, revision):
         return folder
-    from huggingface_hub import snapshot_download
+    from huggingface_hub import is_offline_mode, snapshot_download
+    from huggingface_hub.errors import HFValidationError, RepositoryNotFoundError
 
     try:
         snapshot_download(name, revision=revision, allow_patterns=FILES, ignore_patterns=["onnx/*", "openvino/*"])
-    except Exception as error:
+    except (HFValidationError, RepositoryNotFoundError) as error:
         raise StageError(
-            f"The model {name} is not on this machine and could not be downloaded ({type(error).__name__}). "
-            f"Check its name, fetch it with `hf download {name}` when online, or give a folder that holds it."
+            f"The model {name} is neither a folder nor a model that Hugging Face lets you read. "
+            "Check its name, and set HF_TOKEN if it is private or gated."
+        ) from error
+    except Exception as error:
+        cause = "HF_HUB_OFFLINE is set" if is_offline_mode() else f"its download failed ({type(error).__name__})"
+        raise StageError(
+            f"The model {name} is not on this machine, and {cause}. When online, fetch it with "
+            f"`nodelore download {name}{f'@{revision}' if revision else ''}`, "
+            "or all of a preset's models with `nodelore download --preset NAME`."
         ) from error
     if folder := local_folder(name, revision):
         return folder

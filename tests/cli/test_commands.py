@@ -1,10 +1,13 @@
+import io
 import json
 import re
+import sys
 
 import polars as pl
 import pytest
 
 from nodelore.cli import main
+from nodelore.cli.app import app
 from tests import chain, samples
 from tests.processes import job_files
 
@@ -36,7 +39,17 @@ def call(capsys, monkeypatch, tmp_path):
         ("run nodes.csv --label label --label split --out out", "--label was given 2 times"),
         ("run nodes.csv --device tpu --out out", "no device 'tpu'"),
         ("run nodes.csv --llm-url http://127.0.0.1:9/v1 --out out", "--llm-model"),
-        ("run nodes.csv --out nodes.csv", "is a file"),
+        ("run nodes.csv --out job.yaml", "is a file"),
+        ("run nodes.csv --out results.csv", "--out names a folder"),
+        ("run edges.csv nodes.csv --out out", "edges.csv.*table of nodes first"),
+        ("run nodes.csv --text id,text --out out", "repeat the option"),
+        ("run nodes.csv edges.csv out", "'out' is one argument too many.*Usage: nodelore run NODES"),
+        ("rnu nodes.csv", 'Did you mean "run".*nodelore --help'),
+        ("predict . nodes.csv", "--out is missing"),
+        ("predict . nodes.csv --out new.csv --ray auto", "Unknown option: --ray"),
+        ("search . words --methods gcn", "use --method"),
+        ("compare nodes.csv --vary embed.tokens", "give the values too"),
+        ("download some/model --preset fast", "not both"),
         ("run nodes.csv", "--out"),
         ("run --out out", "no graph to read"),
         ("run nodes.csv --out out --colour", "--colour"),
@@ -78,8 +91,9 @@ def test_a_cached_run_prints_its_result_and_writes_the_whole_folder(call, traine
 def test_predict_writes_predictions_vectors_and_links(call, trained, tmp_path):
     samples.graph(125)[0].write_csv(tmp_path / "all.csv")
     outputs = "--out", "new.csv", "--embeddings", "vectors.parquet", "--links", "links.jsonl"
-    status, printed, _ = call("predict", trained.out, "all.csv", *outputs, "--json")
+    status, printed, said = call("predict", trained.out, "all.csv", *outputs, "--json")
     assert (status, json.loads(printed)["nodes"]) == (0, 5)
+    assert "no link reaches a new node" in said
     assert pl.read_csv(tmp_path / "new.csv")["id"].to_list() == [f"n{row}" for row in range(120, 125)]
     assert (len(pl.read_parquet(tmp_path / "vectors.parquet")), len(pl.read_ndjson(tmp_path / "links.jsonl"))) == (
         5,
@@ -103,3 +117,18 @@ def test_markup_and_formulas_stay_text(call, trained, run):
 def test_datasets_are_listed_with_their_licences(call):
     listed = json.loads(call("datasets", "--json")[1])
     assert {"cora", "ogbn-arxiv-3000"} <= {entry["name"] for entry in listed if entry["licence"]}
+
+
+@pytest.mark.parametrize("name", [name for name in app if not name.startswith("-")])
+def test_help_says_what_each_option_takes(call, name):
+    status, printed, _ = call("help", name)
+    assert status == 0 and printed.startswith(f"Usage: nodelore {name}")
+    assert not re.search(r"\b(STR|INT|FLOAT|ARGS)\b", printed)
+
+
+def test_text_that_the_terminal_cannot_encode_is_escaped(monkeypatch, tmp_path):
+    folder = tmp_path / "λόγος"
+    monkeypatch.setenv("NODELORE_HOME", str(folder))
+    monkeypatch.setattr(sys, "stdout", stream := io.TextIOWrapper(io.BytesIO(), encoding="cp1252"))
+    main(["store", "ls"])
+    assert rb"\u03bb" in stream.buffer.getvalue()

@@ -13,6 +13,7 @@ from nodelore.storage.readers.wording import listing, quote
 
 Columns = dict[str, Any]  # a role's column, or None; for "text", a list of columns
 SHOWN = 30
+SWAPPED = " If these are the links, give the table of nodes first."
 
 
 def node_columns(table: Table, settings: DataSettings, has_edges: bool) -> Columns:
@@ -24,7 +25,7 @@ def node_columns(table: Table, settings: DataSettings, has_edges: bool) -> Colum
     text = list(dict.fromkeys(named(table, name, "text") for name in settings.text))
     found["id"] = found["id"] or _obvious(table, "id", {found["label"], found["group"], found["neighbours"]})
     if not found["id"]:
-        raise _missing(table, "the node ids", "--id")
+        raise _missing(table, "the node ids", "--id", "" if _has_text(table, text) else SWAPPED)
     if settings.coarse:
         coarse = _only(table, "label", matching(table, f"coarse_{found['label'] or 'label'}"))
         found["label"] = coarse or found["label"]
@@ -74,7 +75,8 @@ def named(table: Table, name: str, role: str) -> str:
     if found := _only(table, role, matching(table, name)):
         return found
     columns = listing(table.frame.columns, SHOWN)
-    raise table.error(f"there is no column {quote(name)} for the {role}. Pick one of {columns} with --{role}.")
+    hint = " To join several, repeat the option." if role == "text" and "," in name else ""
+    raise table.error(f"there is no column {quote(name)} for the {role}. Pick one of {columns} with --{role}.{hint}")
 
 
 def _obvious(table: Table, role: str, taken: Collection[str | None]) -> str | None:
@@ -92,7 +94,11 @@ def _obvious_text(table: Table, found: Columns) -> list[str]:
     wanted = [word for word in HEADINGS + BODIES if word != "subject" or found["label"]]
     if texts := [name for word in wanted for name in free if plain(name) == word]:
         return texts
-    raise _missing(table, "the text", "--text")
+    raise _missing(table, "the text", "--text", "" if found["label"] else SWAPPED)
+
+
+def _has_text(table: Table, text: list[str]) -> bool:
+    return bool(text) or any(plain(name) in ("text", *HEADINGS, *BODIES) for name in table.frame.columns)
 
 
 def _holding_parts(table: Table, taken: Collection[str | None]) -> str | None:
@@ -113,6 +119,6 @@ def _only(table: Table, role: str, candidates: list[str]) -> str | None:
     return candidates[0] if candidates else None
 
 
-def _missing(table: Table, what: str, option: str) -> InputError:
+def _missing(table: Table, what: str, option: str, hint: str = "") -> InputError:
     columns = listing(table.frame.columns, SHOWN)
-    return table.error(f"no column is named as holding {what}. Its columns are {columns}: choose with {option}.")
+    return table.error(f"no column is named as holding {what}. Its columns are {columns}: choose with {option}.{hint}")

@@ -47,7 +47,7 @@ def shown(source: str) -> str:
 
 
 def short_name(source: str) -> str:
-    return PurePosixPath(shown(source)).name or shown(source)
+    return re.split(r"[/\\]", shown(source).rstrip("/\\"))[-1] or shown(source)
 
 
 def find_files(source: str) -> list[File]:

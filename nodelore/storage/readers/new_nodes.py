@@ -69,6 +69,8 @@ def read_new(
             keys.append(link_keys(links, source, target, lookup, allow_unknown=True))
     every = np.concatenate(keys)
     start, end = distinct_pairs(links, every[every.view("<u4").reshape(-1, 2).min(axis=1) < len(places)])
+    if places and not len(start) and (columns.get("source") or columns.get("neighbours")):
+        links.note("no link reaches a new node, so they are predicted from their text and from similar texts.")
     notes = roles + table.notes + (links.notes if links is not table else [])
     return NewNodes(new["id"], new["text"], new["label"], start.astype(np.int64), end.astype(np.int64), notes)
 
