@@ -13,7 +13,7 @@ def grouped(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def ordered(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A stable `argsort` of int64 keys >= 0, and the keys in order. numpy's SIMD sorts values far faster than places."""
+    """A stable `argsort` of int64 keys >= 0, and the keys in order. numpy sorts values far faster than places."""
     bits = len(keys).bit_length()
     if int(keys.max(initial=0)).bit_length() + bits > 63:
         return (order := np.argsort(keys, kind="stable")), keys[order]

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from nodelore.configs.compute import Compute
 from nodelore.models.contract import Arrays
+from nodelore.models.pretrained import check_names
 
 BATCH_TOKENS = {"cpu": 2048, "cuda": 65536}
 
@@ -37,8 +38,19 @@ def load_backbone(folder: Path, compute: Compute, changed: Arrays | None = None)
     attention = "eager" if compute.device == "cpu" else None
     network = load_pretrained("AutoModel", folder, compute, dtype=torch.float32, attn_implementation=attention)
     network.pooler = None
-    network.load_state_dict({name: torch.tensor(value) for name, value in (changed or {}).items()}, strict=False)
+    load_changed(network, changed or {})
     return network
+
+
+def changed_weights(network: nn.Module) -> Arrays:
+    """The weights that training moves, in half precision."""
+    trained = ((name, weight) for name, weight in network.named_parameters() if weight.requires_grad)
+    return {name: weight.detach().half().cpu().numpy() for name, weight in trained}
+
+
+def load_changed(network: nn.Module, changed: Arrays) -> None:
+    check_names(changed, network.state_dict())
+    network.load_state_dict({name: torch.tensor(value) for name, value in changed.items()}, strict=False)
 
 
 def padded(sequences: Sequence[np.ndarray], device: str) -> tuple[Tensor, Tensor]:

@@ -31,7 +31,7 @@ class Encoder:
         self.network: Any = None
         if compute.int8 and int8.supports(config):
             files = [safetensors.numpy.load_file(path) for path in sorted(folder.glob("model*.safetensors"))]
-            self.fused = int8.Int8Encoder(config, {k: v for part in [*files, changed or {}] for k, v in part.items()})
+            self.fused = int8.Int8Encoder(config, {k: v for part in files for k, v in part.items()}, changed or {})
         else:
             from nodelore.models.backbone import load_backbone
 

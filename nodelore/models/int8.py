@@ -9,6 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from nodelore.models.contract import Arrays
+from nodelore.models.pretrained import check_names
+
 ARCHITECTURES = {"bert", "roberta", "xlm-roberta"}
 
 
@@ -27,10 +30,12 @@ class Int8Encoder:
     on a batch, nothing is padded, and threads that each make calls use every core.
     """
 
-    def __init__(self, config: Mapping[str, Any], weights: Mapping[str, np.ndarray]) -> None:
+    def __init__(self, config: Mapping[str, Any], published: Arrays, changed: Arrays) -> None:
         import onnxruntime
 
-        weights = {_plain_name(name): value.astype(np.float32, copy=False) for name, value in weights.items()}
+        weights = {_plain_name(name): value for name, value in published.items()}
+        check_names(changed, weights)
+        weights = {name: value.astype(np.float32, copy=False) for name, value in (weights | changed).items()}
         first = 0 if config["model_type"] == "bert" else config["pad_token_id"] + 1
         self.words = weights["embeddings.word_embeddings.weight"]
         self.places = (

@@ -1,10 +1,13 @@
-"""Reading a pretrained model's tokenizer without importing transformers."""
+"""Reading a pretrained model without importing transformers."""
 
 import json
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 from tokenizers import Tokenizer
+
+from nodelore.errors import StageError
 
 CHARACTERS_PER_TOKEN = 16  # far above any language's mean, so that a cut text still fills its budget
 
@@ -31,3 +34,12 @@ class Tokens:
     def framed(self, tokens: np.ndarray) -> np.ndarray:
         """The tokens between the opening and the closing one."""
         return np.concatenate([self.frame[:1], tokens, self.frame[1:]], dtype=np.int32, casting="unsafe")
+
+
+def check_names(changed: Iterable[str], known: Iterable[str]) -> None:
+    """Tuned weights that replaced nothing would leave the encoder untuned, with no sign of it."""
+    if unknown := sorted(set(changed) - set(known)):
+        raise StageError(
+            f"The encoder has no weight {unknown[0]!r} to replace. Install the release of transformers that it was "
+            "tuned with, or train again."
+        )

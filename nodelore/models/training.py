@@ -30,6 +30,11 @@ class Schedule:
     patience: int = 10  # validations without a gain before stopping
     gains: Mapping[nn.Module, float] = field(default_factory=dict)  # parts that learn at a multiple of the rate
 
+    @classmethod
+    def for_tuning(cls, steps: int, learning_rate: float, **others: Any) -> "Schedule":
+        """What every pretrained model is tuned with."""
+        return cls(steps, learning_rate, weight_decay=0.01, warmup=0.1, clip=1.0, **others)
+
     def rate(self, step: int) -> float:
         if self.warmup is None:
             return self.learning_rate

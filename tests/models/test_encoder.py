@@ -4,6 +4,7 @@ import torch
 from transformers import AutoModel, AutoTokenizer, RobertaConfig, RobertaModel
 
 from nodelore.configs.compute import Compute
+from nodelore.errors import StageError
 from nodelore.models.encoder import Encoder
 from nodelore.models.pretrained import Tokens
 from tests import samples
@@ -45,6 +46,12 @@ def test_fine_tuned_weights_reach_both_paths(tiny_encoder):
     )
     assert np.abs(plain - tuned).max() > 0.1
     assert fused == pytest.approx(tuned, abs=2e-3)
+
+
+@pytest.mark.parametrize("compute", [Compute(), INT8])
+def test_fine_tuned_weights_that_replace_nothing_are_refused(tiny_encoder, compute):
+    with pytest.raises(StageError, match="no weight 'renamed"):
+        Encoder(tiny_encoder, compute, {"renamed.bias": np.zeros(32, np.float16)})
 
 
 def test_text_that_spells_a_special_token_stays_text_and_long_text_is_cut(tiny_encoder):

@@ -23,6 +23,12 @@ def neighbourhood(view: View) -> sparse.csr_array:
     return links
 
 
+def context_graph(view: View) -> sparse.csr_array:
+    """What walks follow: given edges both ways, and INFORM edges from a node to its neighbour."""
+    given = view.graphs["given"].undirected
+    return given.maximum(view.graphs["semantic"].outgoing) if "semantic" in view.graphs else given
+
+
 def convolution(view: View) -> sparse.csr_array:
     """Â = D^-½ (A + I) D^-½: [size, size + known]."""
     links = neighbourhood(view)

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from nodelore.graph.roles import PATTERNS, ROLES
 from nodelore.models.contract import View
-from nodelore.models.plm.selector import context_graph
+from nodelore.models.frozen.hops import context_graph
 
 TAGS = (*ROLES, "STRONG", "WEAK", "INFORM", "INDEP", *PATTERNS)
 

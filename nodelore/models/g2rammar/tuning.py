@@ -40,8 +40,7 @@ def tune(
         spelled = sequences(int(passes[0]))
         return loss([spelled[at] for at in places], rows[places])
 
-    schedule = Schedule(steps, settings.learning_rate, weight_decay=0.01, warmup=0.1, clip=1.0)
-    train(network, pairs_loss, schedule, context, batches=batches)
+    train(network, pairs_loss, Schedule.for_tuning(steps, settings.learning_rate), context, batches=batches)
 
 
 def moments(states: Tensor) -> tuple[Tensor, Tensor]:

@@ -11,10 +11,11 @@ from torch import Tensor, nn
 
 from nodelore.configs.odin import OdinSettings
 from nodelore.graph.randomness import mix
+from nodelore.models.backbone import changed_weights
 from nodelore.models.contract import Arrays, Context, Labels, View
 from nodelore.models.odin.batches import encode_batch
 from nodelore.models.odin.learning import learn, load_network, rates, step_sampler, training_reader, vectors_of
-from nodelore.models.training import tuned
+from nodelore.models.training import tuned, weights_of
 
 SHARPNESS = 16.0  # turns cosines into logits
 MEMBERS = 16  # of each class, for its mean
@@ -50,8 +51,10 @@ def fit(view: View, labels: Labels, settings: OdinSettings, context: Context) ->
     head = _at_class_means(vectors, labels.train[members], labels.classes)
     parts = rates(network, settings.tune) | {head: settings.tune.graph_rate}
     learn(parts, loss, keys[rows], view.size, settings.tune, context)
-    weights = network.changed() | {f"head.{name}": value.cpu().numpy() for name, value in head.state_dict().items()}
-    return weights | ({"rows": rows, "classes": labels.train[rows]} if settings.tune.epochs else {})
+    kept = weights_of(head)
+    if settings.tune.epochs:
+        kept = {"rows": rows, "classes": labels.train[rows], "count": np.array(labels.classes)}
+    return changed_weights(network) | {f"head.{name}": value for name, value in kept.items()}
 
 
 def apply(view: View, weights: Arrays, settings: OdinSettings, context: Context) -> Arrays:
@@ -69,10 +72,10 @@ def apply(view: View, weights: Arrays, settings: OdinSettings, context: Context)
 
 def _final_head(weights: Arrays, known: np.ndarray) -> Head:
     """`known` holds the vectors of the training graph."""
-    if "rows" not in weights:
+    if "head.rows" not in weights:
         return Head(*(torch.tensor(weights[f"head.{name}"]) for name in ("centre", "weight", "bias")))
-    members = torch.tensor(known[weights["rows"]], dtype=torch.float32)
-    return _at_class_means(members, weights["classes"], len(weights["head.bias"]))
+    members = torch.tensor(known[weights["head.rows"]], dtype=torch.float32)
+    return _at_class_means(members, weights["head.classes"], int(weights["head.count"]))
 
 
 def _at_class_means(vectors: Tensor, classes: np.ndarray, count: int) -> Head:

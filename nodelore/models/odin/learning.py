@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from nodelore.configs.annotations import capped
 from nodelore.configs.odin import EncoderSettings, TuneSettings
 from nodelore.graph.randomness import mix
-from nodelore.models.backbone import load_backbone
+from nodelore.models.backbone import load_backbone, load_changed
 from nodelore.models.contract import Arrays, Context, View
 from nodelore.models.odin.batches import Reader
 from nodelore.models.odin.network import Odin
@@ -25,7 +25,7 @@ from nodelore.models.training import Schedule, train
 def load_network(settings: EncoderSettings, weights: Arrays | None, context: Context) -> Odin:
     """On the pretrained backbone, with whichever of its weights `weights` holds."""
     network = Odin(load_backbone(context.folder(str(settings.model)), context.compute), settings)
-    network.load_state_dict({name: torch.tensor(value) for name, value in (weights or {}).items()}, strict=False)
+    load_changed(network, {name: value for name, value in (weights or {}).items() if not name.startswith("head.")})
     return network
 
 
@@ -83,7 +83,7 @@ def learn(
     count = context.within(capped(per_node, nodes), settings.epochs * len(keys), name)
     batches, whole = draw(keys, count, settings.batch, context.seed), nn.ModuleList(parts)
     if batches and any(weight.requires_grad for weight in whole.parameters()):
-        schedule = Schedule(len(batches), 1.0, weight_decay=0.01, warmup=0.1, clip=1.0, gains=parts)
+        schedule = Schedule.for_tuning(len(batches), 1.0, gains=parts)
         train(whole, lambda step: loss(step, batches[step]), schedule, context)
 
 

@@ -12,7 +12,6 @@ from torch import Tensor, nn
 
 from nodelore.configs.odin import AFTER_LAST, EncoderSettings
 from nodelore.errors import StageError
-from nodelore.models.contract import Arrays
 from nodelore.models.odin.aggregator import Aggregator, copying
 from nodelore.models.odin.block import blocks_of
 
@@ -72,11 +71,6 @@ class Odin(nn.Module):
     def vectors(self, pooled: Tensor) -> Tensor:
         """The last pooled states, such that a dot product is their similarity."""
         return nn.functional.normalize(pooled, dim=1) if self.settings.temperature else pooled
-
-    def changed(self) -> Arrays:
-        """The weights that training moves, in half precision."""
-        trained = ((name, weight) for name, weight in self.named_parameters() if weight.requires_grad)
-        return {name: weight.detach().half().cpu().numpy() for name, weight in trained}
 
     def _token(self, at: int, own: Tensor, near: Tensor, counts: Tensor, previous: Tensor | None) -> Tensor | None:
         strategy = self.settings.strategy

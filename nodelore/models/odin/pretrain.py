@@ -8,7 +8,7 @@ from scipy import sparse
 from torch import Tensor, nn
 
 from nodelore.configs.odin import EncoderSettings
-from nodelore.models.backbone import load_pretrained
+from nodelore.models.backbone import changed_weights, load_pretrained
 from nodelore.models.contract import Arrays, Context, Labels, View
 from nodelore.models.odin.batches import encode_batch
 from nodelore.models.odin.language import corrupt, has_head, language_head, language_loss
@@ -23,7 +23,7 @@ def fit(view: View, labels: Labels | None, settings: EncoderSettings, context: C
     pairs, keys = undirected_pairs(view)
     loss = objective(network, head, view, context)
     learn(parts, lambda step, batch: loss(step, pairs[batch]), keys, view.size, settings, context)
-    return network.changed()
+    return changed_weights(network)
 
 
 def apply(view: View, weights: Arrays, settings: EncoderSettings, context: Context) -> Arrays:

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from scipy import sparse
 from torch import Tensor, nn
 
 from nodelore.configs.compute import Compute
@@ -19,6 +18,7 @@ from nodelore.graph.randomness import mix, uniform
 from nodelore.models.backbone import padded
 from nodelore.models.contract import Arrays, Context, Labels, View
 from nodelore.models.encoder import SHARD, Encoder, frozen_encoder
+from nodelore.models.frozen.hops import context_graph
 from nodelore.models.training import Schedule, seeded, train, weights_of
 
 
@@ -108,12 +108,6 @@ def _scores(folder: Callable[[str], Path], model: str, compute: Compute, shard: 
     encoder, (candidates, probes) = frozen_encoder(folder(model), compute), shard
     framed = [encoder.tokens.framed(tokens) for tokens in candidates]
     return {"scores": np.concatenate(encoder.map(framed, lambda row, states: states[1:-1] @ probes[row]))}
-
-
-def context_graph(view: View) -> sparse.csr_array:
-    """What STAGE reads along: given edges both ways, and INFORM edges from a node to its neighbour."""
-    given = view.graphs["given"].undirected
-    return given.maximum(view.graphs["semantic"].outgoing) if "semantic" in view.graphs else given
 
 
 def _condition(view: View) -> np.ndarray:

@@ -14,7 +14,7 @@ from nodelore.configs.annotations import capped
 from nodelore.configs.plm import TuningSettings
 from nodelore.graph.parallel import slices
 from nodelore.graph.randomness import mix
-from nodelore.models.backbone import load_backbone, padded
+from nodelore.models.backbone import changed_weights, load_backbone, padded
 from nodelore.models.contract import Arrays, Context
 from nodelore.models.encoder import SHARD, Encoder
 from nodelore.models.training import Schedule, seeded, train
@@ -75,10 +75,8 @@ def fine_tune(
         truth = torch.tensor(targets[batch], dtype=torch.long, device=device)
         return nn.functional.cross_entropy(logits.float(), truth, label_smoothing=settings.label_smoothing)
 
-    schedule = Schedule(steps, settings.learning_rate, weight_decay=0.01, warmup=0.1, clip=1.0)
-    train(network, loss, schedule, context, batches=batches)
-    changed = ((name, weight) for name, weight in network.named_parameters() if weight.requires_grad)
-    return {name.removeprefix("backbone."): weight.detach().half().cpu().numpy() for name, weight in changed}
+    train(network, loss, Schedule.for_tuning(steps, settings.learning_rate), context, batches=batches)
+    return {name.removeprefix("backbone."): weight for name, weight in changed_weights(network).items()}
 
 
 def draw_batches(lengths: np.ndarray, keys: np.ndarray, steps: int, size: int, seed: int) -> list[np.ndarray]:
@@ -95,7 +93,8 @@ def draw_batches(lengths: np.ndarray, keys: np.ndarray, steps: int, size: int, s
 
 def tuned_encoder(weights: Arrays, settings: TuningSettings, context: Context) -> Encoder:
     if "encoder" not in context.loaded:
-        context.loaded["encoder"] = Encoder(context.folder(str(settings.model)), context.compute, weights)
+        changed = {name: weight for name, weight in weights.items() if not name.startswith("head.")}
+        context.loaded["encoder"] = Encoder(context.folder(str(settings.model)), context.compute, changed)
     return context.loaded["encoder"]
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from nodelore.configs.plm import WalkTuningSettings
 from nodelore.graph.traversal import random_walks
 from nodelore.models.contract import Arrays, Context, Labels, View
-from nodelore.models.plm.selector import context_graph
+from nodelore.models.frozen.hops import context_graph
 from nodelore.models.plm.sequences import build_sequences, walk_statistics
 from nodelore.models.plm.tuning import Sequences, fine_tune, read, tuned_encoder
 from nodelore.models.pretrained import Tokens
