@@ -44,7 +44,10 @@ class Comparison:
             for variant, changes in (study.variants or {"": {}}).items()
         ]
         if study.task != "link" and not all(job.execution.ref("split:test.parquet") for job in self.jobs()):
-            raise InputError("No test node has a label, so there is nothing to compare on. Check the split column.")
+            raise InputError(
+                "No test node has a label, so there is nothing to compare on. Name the labels with --label, check the "
+                "split column, or use --task link, which needs none."
+            )
         if study.task in ("retrieve", "rerank") and not all(
             j.execution.ref("split:train.parquet") for j in self.jobs()
         ):

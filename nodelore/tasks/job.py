@@ -62,7 +62,7 @@ class Job:
         # A run keeps to the input that it started with, for as long as the store has it.
         if not (self.run.ingested and self.execution.store.find(self.run.ingested, self.execution.verify)):
             self.run.sources = ingest.sources(settings.data)
-        stages = dag.reading(settings, "run" if self.run.command == "update" else self.run.command, self.run.sources)
+        stages = dag.reading(settings, self.run.command, self.run.sources)
         for stage in stages:
             outcome = self.execution.settle(stage)
             if outcome.error:

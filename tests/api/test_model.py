@@ -10,6 +10,7 @@ import polars as pl
 import pytest
 
 import nodelore
+from nodelore.models.generator import Generator
 from tests import samples
 
 NODES, EDGES = samples.graph()
@@ -45,6 +46,14 @@ def test_a_copy_of_a_known_node_gets_its_annotations_and_vector(model, first_run
     assert np.dot(scores.embeddings["embedding"][0], result.embeddings["embedding"][10]) > 0.9
     assert len(scores.links) == 10
     assert not set(scores.links["target"]) & {*renamed["source"], *renamed["target"]}
+
+
+def test_the_embedded_model_that_explained_each_known_node_explains_new_ones(run, monkeypatch):
+    monkeypatch.setattr(
+        Generator, "answer", lambda _, prompts, limit: [('{"term": "Its meaning"}', True)] * len(prompts)
+    )
+    result = run(NODES, EDGES, {"explain.mode": "per_node"}, methods="explained")
+    assert set(nodelore.load(result.out).score(NEW).annotations["explanation"]) == {"term: Its meaning."}
 
 
 def test_a_full_export_skips_known_ids(model):

@@ -1,6 +1,6 @@
 """The DAG, as plain data in an order that can be run. `run`, `plan`, `resume` and `compare` all read it.
 
-A command is `run`, `annotate`, or `score`: a run that stops at `evaluate` and learns from no test label.
+A command is `run`, `annotate`, `update`, or `score`: a run that stops at `evaluate` and learns from no test label.
 """
 
 from collections.abc import Mapping
@@ -26,7 +26,7 @@ def reading(settings: Settings, command: str, sources: str) -> list[Stage]:
         "settings": settings.split if task == "classify" else replace(settings.split, shots=None),
         "names": settings.data.classes,
         "seed": settings.training_seed,
-        "delivering": command == "run",
+        "delivering": command in ("run", "update"),
     }
     labelled = {"nodes": NODES, "texts": TEXTS, "labels": LABELS}
     holding = {"share": settings.compare.held_out, "seed": settings.seed}  # so that all seeds share what follows
@@ -89,6 +89,9 @@ def _recipe(settings: Settings) -> dict[str, Any]:
     local = ("data", "time_limit", "threads", "device", "compare", "job", "cluster")
     kept = {name: value for name, value in asdict(settings).items() if name not in local}
     kept["explain"] |= {"prompt": prompt, **dict.fromkeys(CALLERS_OWN)}
+    kept["explain"]["enabled"] &= not (
+        settings.explain.url or settings.explain.replies
+    )  # whether the embedded model did
     kept["data"] = {"text_characters": settings.data.text_characters}
     del kept["train"]["import_path"]
     return {"preset": settings.preset, "settings": kept, "methods": saved_steps(settings)}

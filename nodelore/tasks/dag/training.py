@@ -74,10 +74,14 @@ def training(settings: Settings, compute: Compute, split: Mapping[str, Any], exp
 
 
 def saved_steps(settings: Settings) -> dict[str, list[dict[str, Any]]]:
-    """For model.json: each method's stages, and the features and graphs that each may read."""
+    """For model.json: each method's stages, their versions, and the features and graphs that each may read."""
     return {
         name: [
-            {"stage": _stage_name(name, step), "inputs": list(_allowed(settings, *step.features, *step.graphs))}
+            {
+                "stage": _stage_name(name, step),
+                "version": step.version,
+                "inputs": list(_allowed(settings, *step.features, *step.graphs)),
+            }
             for step in find_method(name, settings.train.import_path).steps
         ]
         for name in settings.train.methods

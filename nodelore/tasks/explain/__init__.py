@@ -6,6 +6,7 @@ once (mode `glossary`) or is asked about each text (mode `per_node`).
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -95,8 +96,13 @@ def run(work: Work, settings: ExplainSettings, compute: Compute | None = None) -
     )
 
 
-def apply(texts: list[str], glossary: pl.DataFrame, settings: ExplainSettings) -> list[str | None]:
-    """New nodes' explanations: from the glossary that known nodes used, else from the endpoint if a URL is given."""
+def apply(
+    texts: list[str], glossary: pl.DataFrame, settings: ExplainSettings, compute: Compute | None = None
+) -> list[str | None]:
+    """New nodes' explanations: from the glossary or embedded model that known nodes used, or from a given URL."""
+    if settings.enabled and settings.mode == "per_node" and not settings.url:
+        asking = partial(ask_locally, settings=resolved(settings), compute=compute or Compute(), store=Store())
+        return [found for found, _ in unless_empty(texts, asking)]
     if settings.url and settings.mode != "glossary" and glossary.is_empty():
         # One unusable reply among a few new nodes is no reason to refuse them all a prediction.
         lenient = replace(resolved(replace(settings, replies=None)), max_fallbacks=1.0)
