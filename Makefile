@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+GRAPHS = "$(or $(DATA),$(error Name the folder of graphs: make bench DATA=FOLDER))"
 
-.PHONY: install demo test test-services
+.PHONY: install demo test test-services bench bench-cora bench-features bench-large
 
 install: .venv/.installed
 
@@ -23,3 +24,22 @@ test: install
 # These start servers, a browser and PostgreSQL.
 test-services: install
 	$(BIN)/pytest -m services
+
+# DATA is a folder of graphs: see docs/benchmarks.md. Time on a machine that does nothing else.
+bench: bench-cora bench-features bench-large
+
+bench-cora: .venv/.peers
+	$(BIN)/python benchmarks/speed.py $(GRAPHS)/cora --presets fast standard --demo
+	$(BIN)/python benchmarks/stages.py $(GRAPHS)/cora
+	$(BIN)/python benchmarks/odin_speed.py $(GRAPHS) --roots 320
+
+bench-features: .venv/.peers
+	$(BIN)/python benchmarks/features.py $(GRAPHS)
+
+bench-large: .venv/.peers
+	$(BIN)/python benchmarks/speed.py $(GRAPHS)/debian
+	$(BIN)/python benchmarks/scale.py
+
+.venv/.peers: .venv/.installed
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[bench]"
+	touch $@

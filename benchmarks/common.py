@@ -17,15 +17,20 @@ from nodelore.storage.runs import Run
 from nodelore.tasks.job import Job
 
 NODELORE = [sys.executable, "-m", "nodelore"]
+PEER = [sys.executable, Path(__file__).with_name("peer_script.py")]
 
 
 def read_graph(folder, seed=0, labels="all"):
-    """The graph with a split column: rows shuffled by `RandomState(seed)`, cut at 60% and 80%.
+    nodes = pl.read_parquet(Path(folder) / "nodes.parquet", columns=["id", "text", "label"])
+    return with_split(nodes, seed, labels), pl.read_parquet(Path(folder) / "edges.parquet")
+
+
+def with_split(nodes, seed=0, labels="all"):
+    """The nodes with a split column: rows shuffled by `RandomState(seed)`, cut at 60% and 80%.
 
     "half" keeps the first half of the training and validation parts. "8-shot" takes each class's first 8 rows to
     train and its next 8 to validate, and tests on the rest.
     """
-    nodes = pl.read_parquet(Path(folder) / "nodes.parquet", columns=["id", "text", "label"])
     order = np.arange(len(nodes))
     np.random.RandomState(seed).shuffle(order)
     parts = np.full(len(nodes), None, object)
@@ -36,7 +41,7 @@ def read_graph(folder, seed=0, labels="all"):
         cuts = np.split(order, [int(0.6 * len(nodes)), int(0.8 * len(nodes))])
         for part, rows in zip(("train", "val", "test"), cuts, strict=True):
             parts[rows[: len(rows) // 2] if labels == "half" and part != "test" else rows] = part
-    return nodes.with_columns(split=pl.Series(parts.tolist())), pl.read_parquet(Path(folder) / "edges.parquet")
+    return nodes.with_columns(split=pl.Series(parts.tolist()))
 
 
 def run_here(nodes, edges, command="run", out=None, **options):

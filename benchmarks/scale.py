@@ -1,13 +1,14 @@
 """How time and memory grow: `run --preset fast` on generated graphs, each as a whole process on an empty store.
 
-    python benchmarks/scale.py FOLDER --nodes 100000 200000 1000000
+    python benchmarks/scale.py [FOLDER] --nodes 100000 1000000
 
-FOLDER takes the graphs, stores and outputs: about 25 GB for a million nodes. A size that it holds is not run again.
+A million nodes take about 15 GB of disk. FOLDER keeps the work, and a size that it holds is not run again.
 """
 
 import argparse
 import json
 import os
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -28,7 +29,9 @@ def measure(folder, nodes):
             save(folder, nodes, 10 * nodes)
         os.environ["NODELORE_HOME"] = str(folder / "home")
         job = [folder / "nodes.parquet", folder / "edges.parquet", "--preset", "fast", "--json"]
-        planned = json.loads(timed([*NODELORE, "plan", *job]).output)
+        planned = json.loads(
+            timed([*NODELORE, "plan", *job], os.environ | {"NODELORE_HOME": str(folder / "plan")}).output
+        )
         done = timed([*NODELORE, "run", *job, "--out", folder / "out"])
         disk = sum(path.stat().st_size for part in ("home", "out") for path in (folder / part).rglob("*"))
         found = {"summary": json.loads(done.output), "plan": planned, "seconds": done.seconds}
@@ -74,7 +77,8 @@ def main(folder, sizes):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder")
-    parser.add_argument("--nodes", type=int, nargs="+", default=[100_000, 200_000, 1_000_000])
+    parser.add_argument("folder", nargs="?")
+    parser.add_argument("--nodes", type=int, nargs="+", default=[100_000, 1_000_000])
     given = parser.parse_args()
-    main(given.folder, given.nodes)
+    with tempfile.TemporaryDirectory() as scratch:
+        main(given.folder or scratch, given.nodes)

@@ -8,9 +8,26 @@ import json
 import os
 import sys
 import tempfile
+import time
 from pathlib import Path
 
-from common import NODELORE, header, read_graph, row, timed
+import numpy as np
+import polars as pl
+from common import NODELORE, PEER, header, read_graph, row, timed
+
+import nodelore
+
+
+def latency(graph, out):
+    """The median seconds of `predict` on a loaded model, for a copy of one node with its links."""
+    nodes, edges = read_graph(graph)
+    model, seconds = nodelore.load(out), []
+    for name, text in nodes.sample(60, seed=0).select("id", "text").rows():
+        links = edges.filter(pl.any_horizontal(pl.all() == name)).select(pl.all().replace(name, "a new node"))
+        new, started = pl.DataFrame({"id": ["a new node"], "text": [text]}), time.perf_counter()
+        model.predict(new, links)
+        seconds.append(time.perf_counter() - started)
+    return np.median(seconds[10:])
 
 
 def main():
@@ -28,7 +45,7 @@ def main():
             table.write_parquet(path)
 
         header("process", "seconds", "against the script", "peak GiB", "test accuracy", "`plan` said")
-        peer = timed([sys.executable, Path(__file__).with_name("peer_script.py"), folder])
+        peer = timed([*PEER, folder])
 
         def show(name, took, accuracy, planned=""):
             ratio = f"{took.seconds / peer.seconds:.3f}"
@@ -41,6 +58,7 @@ def main():
             for name, planned in ((preset, json.loads(plan.output)["seconds"]), (f"{preset}, again", "")):
                 took = timed([*NODELORE, "run", *job, "--out", folder / f"{preset}-out"], env)
                 show(name, took, json.loads(took.output)["test"]["accuracy"], planned)
+            row(f"{preset}, one new node", f"{latency(asked.graph, folder / f'{preset}-out'):.3f}", *[""] * 4)
         if asked.demo:
             env = os.environ | {"NODELORE_HOME": str(folder / "demo")}
             took = timed([*NODELORE, "demo", "--json", "--out", folder / "demo-out"], env)

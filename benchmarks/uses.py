@@ -1,11 +1,10 @@
 """A trained run at work: new nodes, missing links and wrong labels, with the `fast` preset.
 
-python benchmarks/uses.py DATA [--latency cora debian]
+python benchmarks/uses.py DATA
 """
 
 import argparse
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -47,37 +46,20 @@ def wrong_labels(graph, seed):
     return result.table("suspect_labels")["id"].head(len(flipped)).is_in(nodes["id"][flipped].implode()).mean()
 
 
-def latency(graph, out):
-    """The median milliseconds of `predict` on a loaded model, for a copy of one node with its links."""
-    nodes, edges = read_graph(graph)
-    run_here(nodes, edges, out=out, preset="fast")
-    model, seconds = nodelore.load(out), []
-    for name, text in nodes.sample(60, seed=0).select("id", "text").rows():
-        links = edges.filter(pl.any_horizontal(pl.all() == name)).select(pl.all().replace(name, "a new node"))
-        new, started = pl.DataFrame({"id": ["a new node"], "text": [text]}), time.perf_counter()
-        model.predict(new, links)
-        seconds.append(time.perf_counter() - started)
-    return 1000 * np.median(seconds[10:])
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--preset", default="fast", help="for new nodes")
-    parser.add_argument("--latency", nargs="+", help="instead, time one new node on these graphs")
     asked = parser.parse_args()
     cora, seeds = asked.data / "cora", range(asked.seeds)
     header("measure", "result")
     with tempfile.TemporaryDirectory() as out:
-        for graph in asked.latency or []:
-            row(f"one new node, {graph}", f"{latency(asked.data / graph, out):.0f} ms")
-        if not asked.latency:
-            known, new = np.transpose([new_nodes(cora, seed, out, asked.preset) for seed in seeds])
-            row("accuracy on known nodes", spread(known))
-            row("accuracy on new nodes", spread(new))
-            row("hits@10 of hidden links", spread([missing_links(cora, seed) for seed in range(6 * asked.seeds)]))
-            row("flipped labels among the top suspects", spread([wrong_labels(cora, seed) for seed in seeds]))
+        known, new = np.transpose([new_nodes(cora, seed, out, asked.preset) for seed in seeds])
+    row("accuracy on known nodes", spread(known))
+    row("accuracy on new nodes", spread(new))
+    row("hits@10 of hidden links", spread([missing_links(cora, seed) for seed in range(6 * asked.seeds)]))
+    row("flipped labels among the top suspects", spread([wrong_labels(cora, seed) for seed in seeds]))
 
 
 if __name__ == "__main__":

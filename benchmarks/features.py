@@ -1,0 +1,121 @@
+"""Every feature, through the command line and through Python, on inputs that no default was chosen on.
+
+    python benchmarks/features.py DATA [--only cut generated long classes]
+
+The peer script and each interface start from nothing, with `--preset fast` unless a row says otherwise. Python's
+calls are made in one process, so only the first pays for its imports.
+"""
+
+import argparse
+import json
+import os
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+import polars as pl
+from common import NODELORE, PEER, header, row, timed, with_split
+from generate import generate
+
+import nodelore
+from nodelore.graph.randomness import node_keys
+from nodelore.graph.traversal import bfs_rows
+from nodelore.tasks.lineage import earlier_rows
+from nodelore.tasks.views import as_graph
+
+NEW = 100  # nodes that arrive after training
+GRAPHS = ("old", "today", "new")
+QUERY = "a text editor"
+
+
+def cut(data, count=2000):
+    nodes, edges = (pl.read_parquet(data / f"debian/{name}.parquet") for name in ("nodes", "edges"))
+    rows = pl.DataFrame({end: earlier_rows(nodes["id"], edges[end]) for end in ("source", "target")})
+    nodes = nodes[bfs_rows(as_graph(rows, len(nodes)), node_keys(nodes["id"]), count, seed=0)]
+    return nodes.select("id", "text", "label"), among(edges, nodes)
+
+
+def among(edges, nodes):
+    return edges.filter(pl.all_horizontal(pl.col("source", "target").is_in(nodes["id"].implode())))
+
+
+INPUTS = {
+    "cut": cut,
+    "generated": lambda _: generate(20_000, 200_000, seed=1),
+    "long": lambda _: generate(1000, 5000, words=200, seed=1),
+    "classes": lambda _: generate(10_000, 50_000, classes=1000, seed=1),
+}
+
+
+def features(folder, out, node, costly):
+    """Each one's command and call, by name, in an order in which they can be run."""
+    old, today, new = ([folder / name / "nodes.parquet", folder / name / "edges.parquet"] for name in GRAPHS)
+
+    def job(name, graph, out, **options):
+        options = {"preset": "fast", "out": out} | options
+        flags = [part for option, value in options.items() for part in (f"--{option}", value)]
+        return [name, *graph, *flags, "--json"], partial(getattr(nodelore, name), *graph, progress=False, **options)
+
+    aside, model = out.with_suffix(".aside"), partial(nodelore.load, out)
+    return {
+        "run": job("run", old, out),
+        "run again": job("run", old, out),
+        "plan": (["plan", *old], partial(nodelore.plan, *old)),
+        "predict": (["predict", out, *new, "--out", folder / "new.csv"], lambda: model().predict(*new)),
+        "why": (["why", out, node], lambda: model().why(node)),
+        "search": (["search", out, QUERY], lambda: model().search(QUERY)),
+        "update": job("update", today, out),
+        "annotate": job("annotate", today, aside / "annotate"),
+        "compare": job("compare", old, aside / "classify", methods="text,gcn", seeds=2),
+        "compare --task link": job("compare", old, aside / "link", task="link", methods="bm25,smooth", seeds=1),
+    } | ({"run --preset standard": job("run", old, aside / "standard", preset="standard")} if costly else {})
+
+
+def save(nodes, edges, folder):
+    nodes = with_split(nodes.drop_nulls("label")).join(
+        nodes, on=["id", "text", "label"], how="right", maintain_order="right"
+    )
+    old, new = nodes.head(-NEW), nodes.tail(NEW)
+    fresh = edges.join(among(edges, old), on=["source", "target"], how="anti")
+    for name, tables in zip(GRAPHS, [(old, among(edges, old)), (nodes, edges), (new, fresh)], strict=True):
+        (folder / name).mkdir()
+        for part, table in zip(("nodes", "edges"), tables, strict=True):
+            table.write_parquet(folder / name / f"{part}.parquet")
+
+
+def measure(nodes, edges, folder, costly):
+    """The table's column for one input."""
+    save(nodes, edges, folder)
+    peer, node = timed([*PEER, folder / "old"]), nodes["id"][0]
+    os.environ["NODELORE_HOME"] = str(folder / "shell")
+    commands = features(folder, folder / "shell-out", node, costly)
+    shell = {name: timed([*NODELORE, *command]) for name, (command, _) in commands.items()}
+    os.environ["NODELORE_HOME"], cells = str(folder / "python"), {"the script": f"{peer.seconds:.1f}"}
+    for name, (_, call) in features(folder, folder / "python-out", node, costly).items():
+        started = time.perf_counter()
+        call()
+        cells[f"`{name}`"] = f"{shell[name].seconds:.1f}, {time.perf_counter() - started:.1f}"
+    scores = json.loads(peer.output)["accuracy"], json.loads(shell["run"].output)["test"]["accuracy"]
+    return cells | {
+        "`run` against the script": f"{peer.seconds / shell['run'].seconds:.1f}×",
+        "accuracy: the script, `run`": ", ".join(f"{100 * score:.1f}" for score in scores),
+    }
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--only", nargs="+", choices=INPUTS, default=list(INPUTS))
+    parser.add_argument("--standard", nargs="*", choices=INPUTS, default=["cut"], help="inputs to run `standard` on")
+    asked, columns = parser.parse_args(), []
+    for name in asked.only:
+        with tempfile.TemporaryDirectory() as scratch:
+            columns.append(measure(*INPUTS[name](asked.data), Path(scratch), name in asked.standard))
+    header("seconds: command, Python", *asked.only)
+    for name in max(columns, key=len):
+        row(name, *(column.get(name, "") for column in columns))
+
+
+if __name__ == "__main__":
+    main()
