@@ -6,6 +6,7 @@ import httpx
 from prefect import get_client
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.exceptions import PrefectException
+from prefect.settings import PREFECT_CLIENT_MAX_RETRIES, temporary_settings
 
 from nodelore.errors import StageError
 from nodelore.pipelines.environment import advice
@@ -15,6 +16,11 @@ SERVER_ERRORS = (httpx.HTTPError, PrefectException)
 
 def connect() -> SyncPrefectClient:
     return get_client(sync_client=True)
+
+
+def answers(client: SyncPrefectClient) -> bool:
+    with temporary_settings({PREFECT_CLIENT_MAX_RETRIES: 1}):
+        return client.api_healthcheck() is None
 
 
 def explained(error: Exception) -> StageError:

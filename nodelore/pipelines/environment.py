@@ -18,15 +18,21 @@ PRIVATE = {
 }
 QUIET = {"PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL", "PREFECT_INTERNAL_LOGGING_LEVEL": "CRITICAL"}
 THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS", "RAYON_NUM_THREADS")
-# Several libraries each keep a pool of threads. Idle ones that spin take the cores from those that have work.
-POLITE = {"GOMP_SPINCOUNT": "2000", "OPENBLAS_THREAD_TIMEOUT": "12"}
-# On macOS and Windows, torch and FAISS each bring an OpenMP, and the second to start would abort the process.
-TOLERANT = {"KMP_DUPLICATE_LIB_OK": "TRUE"}
-# oneDNN keeps a kernel for each batch shape that it has met, which doubles the memory of fine-tuning.
-LEAN = {"ONEDNN_PRIMITIVE_CACHE_CAPACITY": "128", "LRU_CACHE_CAPACITY": "128"}
+TUNING = {
+    # Several libraries each keep a pool of threads. Idle ones that spin take the cores from those that have work.
+    "GOMP_SPINCOUNT": "2000",
+    "OPENBLAS_THREAD_TIMEOUT": "12",
+    # oneDNN keeps a kernel for each batch shape that it has met, which doubles the memory of fine-tuning.
+    "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "128",
+    "LRU_CACHE_CAPACITY": "128",
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",  # large arrays in huge pages
+    # On macOS and Windows, torch and FAISS each bring an OpenMP, and the second to start would abort the process.
+    "KMP_DUPLICATE_LIB_OK": "TRUE",
+}
 OWN_SERVER = {
     "PREFECT_API_BLOCKS_REGISTER_ON_START": "false",
     "PREFECT_CLIENT_MAX_RETRIES": "2",  # on loopback, a server that does not answer has ended
+    "PREFECT_CLIENT_SERVER_VERSION_CHECK_ENABLED": "false",  # it is this very Prefect
     "PREFECT_SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION": "false",
     "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "500",
     "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": str(FLUSH_SECONDS),
@@ -69,14 +75,7 @@ def is_own(env: Mapping[str, str]) -> bool:
 
 def tuned(env: Mapping[str, str], threads: int | None) -> dict[str, str]:
     """For a process that computes stages."""
-    return {
-        **POLITE,
-        **TOLERANT,
-        **LEAN,
-        **env,
-        **QUIET,
-        **(dict.fromkeys(THREAD_LIMITS, str(threads)) if threads else {}),
-    }
+    return {**TUNING, **env, **QUIET, **(dict.fromkeys(THREAD_LIMITS, str(threads)) if threads else {})}
 
 
 def advice(env: Mapping[str, str]) -> str:

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import Any
 from uuid import UUID
 
 from prefect import State, flow, get_run_logger
@@ -19,7 +20,7 @@ from prefect.states import Completed, Failed
 from nodelore.errors import InputError, NodeloreError, StageError
 from nodelore.pipelines import reaper
 from nodelore.pipelines.assignment import FLOW, Assignment
-from nodelore.pipelines.client import SERVER_ERRORS, connect, explained
+from nodelore.pipelines.client import SERVER_ERRORS, answers, connect, explained
 from nodelore.pipelines.environment import FLUSH_SECONDS
 from nodelore.pipelines.interrupts import unmasked
 from nodelore.pipelines.leases import lease_path
@@ -57,7 +58,8 @@ class Attempt:
         self.tasks: int | None = None  # their number, once all have ended
         self.failure: NodeloreError | None = None  # one that the run's record may not tell of
         self.outcome: State | None = None
-        self.interrupted = False
+        self.summary: dict[str, Any] | None = None
+        self.interrupted = self.server_lost = False
 
     def make(self, client: SyncPrefectClient) -> None:
         flow_run = self._flow_run(client)
@@ -66,6 +68,11 @@ class Attempt:
         @flow(name=FLOW, persist_result=False)
         def chain() -> State:
             self.outcome = self._settle(client, flow_run.name)
+            if not answers(client):  # Prefect would retry each of its last requests in vain, for a minute or more
+                self.server_lost = True
+                raise Abort
+            if self.summary:
+                _show(self.summary)
             return self.outcome
 
         try:
@@ -73,7 +80,8 @@ class Attempt:
                 run_flow_sync(chain, flow_run, parameters={}, return_type="state")
         except KeyboardInterrupt:
             self.interrupted = True
-        self._wind_up(client, flow_run.id, earlier)
+        if not self.server_lost:  # otherwise the lease stays, so the flow run is closed once the server is back
+            self._wind_up(client, flow_run.id, earlier)
 
     def _flow_run(self, client: SyncPrefectClient) -> FlowRun:
         if not self.assignment.held:
@@ -92,7 +100,7 @@ class Attempt:
                 get_run_logger().info("The command is %s, and the output folder is %s.", record.command, record.out)
                 with unmasked(), reporting(client, work):
                     self.tasks = settle_all(record, work)
-                summary = work.finish()
+                self.summary = work.finish()
         except KeyboardInterrupt:
             self.interrupted = True
             return reaper.stopped(name)
@@ -104,11 +112,6 @@ class Attempt:
             self.failure = StageError(f"The run failed outside its stages: {type(error).__name__}: {error}")
             get_run_logger().exception("%s", self.failure)
             return Failed(message=str(self.failure))
-        for note in summary["notes"]:
-            get_run_logger().info("%s", note)
-        with suppress(*SERVER_ERRORS):
-            about = f"Summary: {record.status}"  # each attempt leaves one, and the UI lists them in no order
-            create_markdown_artifact(summary_markdown(summary), key="nodelore-summary", description=about)
         return Failed(message=record.error) if record.error else Completed()
 
     @contextmanager
@@ -136,6 +139,14 @@ class Attempt:
             lease_path(os.environ, self.assignment.lease).unlink(missing_ok=True)
         else:
             reaper.close(client, self.assignment.lease, self.interrupted)
+
+
+def _show(summary: dict[str, Any]) -> None:
+    for note in summary["notes"]:
+        get_run_logger().info("%s", note)
+    with suppress(*SERVER_ERRORS):
+        about = f"Summary: {summary['status']}"  # each attempt leaves one, and the UI lists them in no order
+        create_markdown_artifact(summary_markdown(summary), key="nodelore-summary", description=about)
 
 
 def _await_tasks(client: SyncPrefectClient, flow_run: UUID, tasks: int) -> bool:

@@ -1,7 +1,7 @@
 """A Prefect server over nodelore's own database, as a process that ends when its input closes.
 
 It prints its port at once and "ready" when it serves, so that its client can do its own imports meanwhile.
-On port 0 it is temporary: it has no UI, and none of the services that fire or alter scheduled runs.
+On port 0 it is temporary: it has no UI or automations, and none of the services that fire or alter scheduled runs.
 """
 
 import gc
@@ -23,6 +23,8 @@ def main(asked: int) -> None:
     os.environ |= {
         "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": f"http://127.0.0.1:{port},http://localhost:{port}",
         "PREFECT_SERVER_UI_ENABLED": str(bool(asked)),
+        "PREFECT_SERVER_SERVICES_TRIGGERS_ENABLED": str(bool(asked)),
+        "PREFECT_SERVER_EVENTS_STREAM_OUT_ENABLED": str(bool(asked)),
         "PREFECT_SERVER_LOGGING_LEVEL": level,
         "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": level,
     }

@@ -13,11 +13,15 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from itertools import takewhile
 from typing import IO
 
 from nodelore.pipelines import interrupts
 from nodelore.pipelines.assignment import INTERRUPTED, Assignment
 from nodelore.pipelines.processes import GRACE_SECONDS, parents_pipe
+
+# What most runs need. It is imported for as long as the server is still starting.
+LIKELY = ("onnx", "onnxruntime", "datasketch", "faiss", "tokenizers", "scipy.optimize", "nodelore.tasks.train")
 
 
 def main() -> None:
@@ -34,7 +38,8 @@ def main() -> None:
     from nodelore.pipelines import flows
     from nodelore.pipelines.display import showing
 
-    for module in ("torch", "onnxruntime", "onnx") if assignment.held else ():  # while the server starts
+    importlib.import_module("torch")  # before FAISS: on macOS, the other order is known to crash
+    for module in takewhile(lambda _: not ready.is_set(), LIKELY):
         importlib.import_module(module)
     gc.freeze()
     gc.enable()

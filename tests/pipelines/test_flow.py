@@ -135,3 +135,16 @@ def test_the_temporary_server_wants_its_password_and_a_users_own_is_used(trained
 
 def test_notes_stay_text_in_markdown():
     assert as_text("a `b` ![x](http://h/)\n<img>") == "`` a `b` ![x](http://h/) <img> ``"
+
+
+def test_a_command_that_loses_its_server_finishes_and_is_recorded_later(trained, tiny, tmp_path, home):
+    arguments = ["run", *job_files(tmp_path, tiny | processes.gated(tmp_path, "wait")), "--out", str(tmp_path / "out")]
+    with subprocess.Popen([*NODELORE, *arguments], stderr=subprocess.PIPE, text=True) as process:
+        assert any(line.startswith("embed/classes") for line in process.stderr)
+        (server,) = processes.alive(psutil.Process(process.pid).children(), "nodelore.pipelines.server")
+        server.kill()
+        (tmp_path / "gate").write_text("open")
+        assert "Traceback" not in process.stderr.read()
+    assert (process.returncode, prefect_rows(home, "select state_name from flow_run")) == (0, [("Running",)])
+    assert processes.nodelore(*arguments, "--set", "links.count=3").returncode == 0
+    assert prefect_rows(home, "select state_name from flow_run") == [("Completed",)] * 2
