@@ -94,7 +94,8 @@ def _obvious_text(table: Table, found: Columns) -> list[str]:
     wanted = [word for word in HEADINGS + BODIES if word != "subject" or found["label"]]
     if texts := [name for word in wanted for name in free if plain(name) == word]:
         return texts
-    raise _missing(table, "the text", "--text", "" if found["label"] else SWAPPED)
+    like_links = table.frame.width > 1 and found["label"] in (None, "target")
+    raise _missing(table, "the text", "--text", SWAPPED if like_links else "")
 
 
 def _has_text(table: Table, text: list[str]) -> bool:

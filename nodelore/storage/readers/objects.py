@@ -34,7 +34,7 @@ def _to_table(value: Any, role: str) -> Source:
         return value if isinstance(value, pl.DataFrame) else value.collect()
     if _comes_from(value, "pandas") and hasattr(value, "columns"):
         return _from_pandas(value, role)
-    if hasattr(value, "__arrow_c_stream__"):
+    if hasattr(value, "__arrow_c_stream__") and not _comes_from(value, "pandas"):  # a pandas Series is no table
         return pl.DataFrame(value)
     if isinstance(value, list) and all(isinstance(row, dict) for row in value):
         return from_records(value)
@@ -44,9 +44,10 @@ def _to_table(value: Any, role: str) -> Source:
         and all(type(row) in (tuple, list) and len(row) == 2 for row in value)
     ):
         return from_records([{"source": source, "target": target} for source, target in value])
+    rows = "(source, target) pairs" if role == "edges" else 'dicts such as {"id": ..., "text": ...}'
     raise InputError(
-        f"{role} has the type {type(value).__name__}. "
-        "Pass a path, a polars, pandas or Arrow table, or a graph of networkx."
+        f"{role} has the type {type(value).__name__}. Pass a path; a polars, pandas or Arrow table; a list of {rows}; "
+        "or a networkx graph alone."
     )
 
 

@@ -54,3 +54,8 @@ def test_networkx(rows):
 def test_anything_else_is_refused():
     with pytest.raises(InputError, match="nodes has the type int"):
         to_tables(7)
+
+
+def test_a_pandas_column_is_refused_with_what_to_pass():
+    with pytest.raises(InputError, match=r"type Series.*list of dicts"):
+        to_tables(pd.Series(["some", "texts"]))
