@@ -33,12 +33,16 @@ def tiny_settings(encoder, causal):
 
 def run(nodes, edges, out, settings, command="run", **options):
     record = Run(command, asdict(settings_for(nodes, edges, {"settings": settings, **options})), str(out))
+    walk(record)
+    return Result(record)
+
+
+def walk(record):
     work = undertake(record)
     for job in work.jobs():
         for stage in job.remaining():
             job.settle(stage)
     work.finish()
-    return Result(record)
 
 
 def with_status(result, status):

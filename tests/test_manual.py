@@ -3,9 +3,10 @@ import runpy
 
 import polars as pl
 
+from nodelore.cli.app import app
 from nodelore.configs.reference import reference
 from tests import samples
-from tests.manual import ROOT, example
+from tests.manual import PAGES, ROOT, example, text_of
 
 
 def test_the_readmes_python_example(tmp_path, monkeypatch):
@@ -40,3 +41,28 @@ def test_every_link_between_pages_leads_somewhere():
                 page,
                 anchor,
             )
+
+
+def test_every_command_and_page_is_listed():
+    assert [
+        name for name in app if name[0] != "-" and not re.search(f"`(nodelore )?{name}\\b", text_of("docs/running.md"))
+    ] == []
+    assert [page for page in PAGES[1:] if f"]({page})" not in text_of("README.md")] == []
+
+
+def test_the_options_and_settings_that_prose_names_exist():
+    def options(command):
+        own = command.assemble_argument_collection() if command.default_command else []
+        yield from (name for argument in own for name in argument.names)
+        yield from (name for part in command if part[0] != "-" for name in options(command[part]))
+
+    settings = re.findall(r"^\| `([\w.]+)` \|", reference(), re.MULTILINE)
+    sections = {name.split(".")[0] for name in settings if "." in name}
+    known = {*options(app), "--help"}
+    for page in PAGES:
+        for span in re.findall(r"`([^`\n]+)`", re.sub(r"```.*?```", "", text_of(page), flags=re.DOTALL)):
+            if span.startswith(("--", "nodelore ")):
+                assert set(re.findall(r"--[a-z-]+", span)) <= known, (page, span)
+            for name in re.findall(r"(?<![\w./-])[a-z_0-9]+(?:\.[a-z_0-9]+)+\b", span):
+                if name.split(".")[0] in sections and not name.endswith((".parquet", ".json", ".yaml", ".csv", ".py")):
+                    assert any(f"{setting}.".startswith(f"{name}.") for setting in settings), (page, name)
