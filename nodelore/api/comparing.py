@@ -1,6 +1,6 @@
 """Starting a comparison."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import product
 from pathlib import Path
 from typing import Any, Unpack
@@ -43,6 +43,9 @@ def comparison_options(
     """The shared options, with the comparison's own among their settings."""
     if study and options.get("config"):
         raise InputError("A study is a config file, so give --study or --config, not both. --set changes either.")
+    if vary and not (isinstance(vary, Mapping) and all(map(_is_list, vary.values()))):
+        raise InputError("`vary` takes a list of values for each setting, as in vary={'embed.tokens': [64, 128]}.")
+    stated = stated_by(study_file(study) if study else options.get("config"), changes_of(options))
     grid = [dict(zip(vary, values, strict=True)) for values in product(*vary.values())] if vary else []
     variants = {", ".join(f"{name}={value}" for name, value in changes.items()): changes for changes in grid}
     asked = {"compare.task": task, "compare.seeds": seeds, "compare.variants": variants or None}
@@ -51,7 +54,6 @@ def comparison_options(
         **{name: value for name, value in asked.items() if value is not None},
     }
     more = {"settings": settings} | ({"config": study_file(study)} if study else {})
-    stated = stated_by(study_file(study) if study else options.get("config"), changes_of(options))
     if stated.get("time_limit"):
         raise InputError(
             "A time limit would give the rows unequal work, so `compare` takes none. Use --bfs or the caps."
@@ -60,3 +62,7 @@ def comparison_options(
         [*stated["compare.fixed"], *stated_by(None, changes_of(options))] if "compare.fixed" in stated else list(stated)
     )
     return {**options, **more}
+
+
+def _is_list(values: object) -> bool:
+    return isinstance(values, Collection) and not isinstance(values, str)

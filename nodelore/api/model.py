@@ -19,6 +19,9 @@ from nodelore.tasks import search, tables
 from nodelore.tasks.evidence import evidence
 from nodelore.tasks.prediction import Annotated, Scorer
 
+TABLES = ("predictions", "probabilities", "embeddings", "links", "annotations")
+OF_TRAINING = ("preset", "config", "dataset", "data_dir", "bfs", "shots", "time_limit", "refit", "llm_replies")
+
 
 class Scores:
     """Everything about some new nodes. Each table is computed when first used."""
@@ -66,6 +69,8 @@ class Scores:
 
     def save(self, **paths: str | Path | None) -> list[str]:
         """Write tables by name, such as `predictions="new.csv"`, as .csv, .parquet or .jsonl. Gives the paths."""
+        if unknown := paths.keys() - TABLES:
+            raise InputError(f"There is no table {min(unknown)!r}. Choose from {', '.join(TABLES)}.")
         wanted = {name: Path(path).expanduser() for name, path in paths.items() if path}
         for name, path in wanted.items():
             check_target(path, self._sources, nested=name == "embeddings")
@@ -94,6 +99,9 @@ class Model:
         self._scorer = scorer
         self.model_id: str = scorer.saved.description["model_id"]
         self.classes: list[str] = [] if scorer.classes is None else scorer.classes.to_list()
+
+    def __repr__(self) -> str:
+        return f"Model(model_id={self.model_id!r}, nodes={len(self._scorer.ids)}, classes={len(self.classes)})"
 
     def predict(self, nodes: Table, edges: Table = None) -> pl.DataFrame:
         """Label new nodes, linked to known ones, to each other or to nothing. Known ids are skipped."""
@@ -165,4 +173,6 @@ class Model:
 
 def load(folder: str | Path, **options: Unpack[Options]) -> Model:
     """Open a run's output folder, or a copy of the `model` folder in it. No endpoint is contacted without `llm_url`."""
+    if idle := [name for name in OF_TRAINING if options.get(name)]:
+        raise InputError(f"The option {idle[0]!r} belongs to a run, and changes nothing in a trained model.")
     return Model(Scorer(folder, changes_of(options)))

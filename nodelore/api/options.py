@@ -1,5 +1,6 @@
 """The keyword options that the API's functions share, and the settings that they stand for."""
 
+import difflib
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -55,6 +56,7 @@ class Options(TypedDict, total=False):
     ray: str
 
 
+EXAMPLE = "settings={'embed.tokens': 128}"
 ELSEWHERE = {
     "shots": "split.shots",
     "methods": "train.methods",
@@ -71,9 +73,11 @@ ELSEWHERE = {
 def changes_of(options: Mapping[str, Any]) -> dict[str, Any]:
     """The settings that these options change, by dotted name. The rest of the options are about the data."""
     if unknown := options.keys() - Options.__annotations__.keys():
-        raise InputError(
-            f"There is no option {min(unknown)!r}. Other settings go in settings={{'section.key': value}}."
-        )
+        close = difflib.get_close_matches(min(unknown), [*Options.__annotations__, "out", "progress"], 1)
+        hint = f"Did you mean {close[0]}?" if close else f"Other settings go in {EXAMPLE}."
+        raise InputError(f"There is no option {min(unknown)!r}. {hint}")
+    if not isinstance(options.get("settings") or {}, Mapping):
+        raise InputError(f"`settings` takes a dictionary, as in {EXAMPLE}.")
     named = {name: value for name, value in options.items() if value is not None and name not in ("config", "settings")}
     if ":" in str(named.get("methods", "")):  # a researcher's own: the run's process must find it where this one would
         named["import_path"] = [str(Path(folder).absolute()) for folder in ("", *sys.path) if Path(folder).is_dir()]

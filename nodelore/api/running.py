@@ -1,5 +1,6 @@
 """Starting, planning and resuming runs."""
 
+import re
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
@@ -19,6 +20,7 @@ from nodelore.storage.turns import its_turn
 from nodelore.tasks.job import Job
 from nodelore.tasks.undertaking import holding, new_run, reopen
 
+COLUMNS = re.compile(": using |no column is used")  # notes to see before the wait, as they may show a wrong guess
 DEMO_HIDES = 0.3
 # The `standard` preset, with caps that suit short texts and a short wait.
 DEMO = {"stage.plm.tokens": 64, "stage.plm.tokens_per_node": 50, "finetune.tokens_per_node": 50, "semantic.tokens": 24}
@@ -75,7 +77,8 @@ def plan(
     """What `run` would compute and find cached, with estimates of its time and LLM cost. It loads no model."""
     record = new_run("run", settings_for(nodes, edges, options), out)
     try:
-        return Job(record).planner.plan()
+        job = Job(record)
+        return job.planner.plan() | {"notes": [note for done in job.execution.history.values() for note in done.notes]}
     finally:
         record.forget()
 
@@ -106,10 +109,16 @@ def start(
 
 
 def _execute(record: Run, progress: bool) -> Run:
-    with its_turn(record, lambda note: print(note, file=sys.stderr) if progress else None), holding(record) as work:
+    def say(note: str) -> None:
+        if progress:
+            print("".join(filter(str.isprintable, note)), file=sys.stderr)
+
+    with its_turn(record, say), holding(record) as work:
         if work.settle_cached():
             work.finish()
         else:
+            for note in filter(COLUMNS.search, next(iter(work.jobs())).execution.history["ingest"].notes):
+                say(note)
             record = _in_flow(record, progress)
     if record.status != "completed":
         raise RunFailed(str(record.error), record.id, record.exit_status, _result(record) if record.summary else None)

@@ -62,7 +62,8 @@ def validate(values: Mapping[str, Any]) -> Settings:
         return _adapter().validate_python(nested)
     except pydantic.ValidationError as errors:
         error = errors.errors()[0]  # never the value itself, which might be a secret
-        raise InputError(f"{'.'.join(map(str, error['loc']))}: {error['msg'].removeprefix('Value error, ')}") from None
+        name, cause = ".".join(map(str, error["loc"])), error["msg"].removeprefix("Value error, ")
+        raise InputError(f"{name}: {cause}".replace(": Input should", " should", 1)) from None
 
 
 def stated_in(values: Settings | Mapping[str, Any]) -> dict[str, Any]:
@@ -125,14 +126,18 @@ def _flat(values: Mapping[str, Any], origin: str, prefix: str = "") -> dict[str,
         if name in leaves():
             flat[name] = value
         elif not any(leaf.startswith(f"{name}.") for leaf in leaves()):
-            close = difflib.get_close_matches(name, leaves(), 1)
-            hint = f"Did you mean {close[0]}?" if close else "docs/settings.md lists them."
-            raise InputError(f"{origin}: there is no setting {name!r}. {hint}")
+            raise InputError(f"{origin}: there is no setting {name!r}. {_hint(name)}")
         elif isinstance(value, Mapping) or value is None:
             flat |= _flat(value or {}, origin, f"{name}.")
         else:
             raise InputError(f"{origin}: {name} is a section. Name one of its settings, as {name}.<key>.")
     return flat
+
+
+def _hint(name: str) -> str:
+    close = [leaf for leaf in leaves() if leaf.endswith(f".{name}")] or difflib.get_close_matches(name, leaves(), 1)
+    every = "An output folder's config.yaml lists them all."
+    return f"Did you mean {' or '.join(close[:3])}? {every}" if close else every
 
 
 def _spelled(name: str, value: Any) -> Any:

@@ -10,8 +10,10 @@ from nodelore.errors import InputError
 from nodelore.storage.formats import check_version, decode, digest, key_of
 from nodelore.storage.store import Artifact
 
+# model.json holds every setting. So none may be renamed, and a new one's default must keep older models' behaviour.
 FORMAT_VERSION = 1
 HEADER = ("format_version", "written_by", "model_id")  # the id is a hash of the rest of model.json
+ADVICE = "Give the output folder of `nodelore run`, or a whole copy of the model folder in it."
 
 # Its files, and the stage and file that each comes from. `graph` is `subgraph` if that ran, else `ingest`.
 PARTS = {
@@ -62,6 +64,8 @@ class ModelFolder:
     def __init__(self, folder: str | Path) -> None:
         folder = Path(folder).expanduser().absolute()
         self.folder = folder / "model" if (folder / "model").is_dir() else folder
+        if not (self.folder / "model.json").is_file():
+            raise InputError(f"{folder} holds no model.json. {ADVICE}")
         try:
             self.description = json.loads(self._read("model.json"))
             check_version(self.description, FORMAT_VERSION, self.folder)
@@ -87,10 +91,7 @@ class ModelFolder:
         try:
             return (self.folder / name).read_bytes()
         except OSError as error:
-            raise InputError(
-                f"{self.folder / name}: {error.strerror}. Give the output folder of `nodelore run`, or a whole copy "
-                "of the model folder in it."
-            ) from error
+            raise InputError(f"{self.folder / name}: {error.strerror}. {ADVICE}") from error
 
     def _damaged(self, name: str) -> InputError:
         return InputError(f"{self.folder / name} is damaged. Copy the model again, or repeat the run that made it.")

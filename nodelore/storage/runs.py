@@ -16,7 +16,7 @@ from nodelore.storage.formats import check_version
 from nodelore.storage.home import home, writing
 from nodelore.storage.output_folder import last_run
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 1  # raise it with any new field of Run, or an older nodelore takes the record for a damaged one
 
 
 class Heritage(TypedDict, total=False):

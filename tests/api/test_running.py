@@ -6,6 +6,7 @@ import pytest
 import nodelore
 from nodelore.storage.runs import Run, load_run
 from nodelore.storage.turns import its_turn
+from tests import samples
 from tests.processes import NODELORE, job_files
 
 
@@ -20,3 +21,25 @@ def test_a_command_waits_for_the_run_that_is_writing_its_folder_and_resume_refus
             nodelore.resume(failed.id)
         assert not out.exists()
     assert json.loads(process.communicate()[0]) == json.loads((out / "summary.json").read_text())
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda: nodelore.run("nodes.csv", lable="topic"), "Did you mean label"),
+        (lambda: nodelore.run("nodes.csv", settings="embed.tokens=64"), "takes a dictionary"),
+        (lambda: nodelore.compare("nodes.csv", settings="embed.tokens=64"), "takes a dictionary"),
+        (lambda: nodelore.compare("nodes.csv", vary="embed.tokens=32,64"), "takes a list"),
+        (lambda: nodelore.compare("nodes.csv", vary={"embed.tokens": 64}), "takes a list"),
+        (lambda: nodelore.load("nowhere"), "holds no model"),
+        (lambda: nodelore.load("out", preset="fast"), "belongs to a run"),
+    ],
+)
+def test_a_mistaken_call_is_explained(mistake, message):
+    with pytest.raises(nodelore.InputError, match=message):
+        mistake()
+
+
+def test_a_plan_says_which_columns_it_uses(tiny):
+    notes = nodelore.plan(*samples.graph(), settings=tiny)["notes"]
+    assert any(": using " in note for note in notes)

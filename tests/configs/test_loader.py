@@ -31,8 +31,9 @@ def test_each_variant_of_a_study_is_valid_and_distinct(study):
     ("content", "message"),
     [
         ("embed: {tokns: 3}", "job.yaml: there is no setting 'embed.tokns'. Did you mean embed.tokens?"),
-        ("embed: {tokens: many}", "embed.tokens: Input should be a valid integer"),
-        ("semantic: {alpha: 2}", "semantic.alpha: Input should be less than or equal to 1"),
+        ("embed: {tokens: many}", "embed.tokens should be a valid integer"),
+        ("semantic: {alpha: 2}", "semantic.alpha should be less than or equal to 1"),
+        ("hashes: 3", "Did you mean grammar.hashes?"),
         ("embed: 3", "embed is a section"),
         ("preset: quick", "Choose from best, fast"),
         ("time_limit: soon", "Write it as 90s"),
@@ -43,7 +44,7 @@ def test_each_variant_of_a_study_is_valid_and_distinct(study):
         ("a: &a [1]\nb: [*a, *a]", "no aliases"),
         ("#" * 2_000_000, "over 1 MiB"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_a_bad_config_names_the_cause(tmp_path, content, message):
     (tmp_path / "job.yaml").write_text(content)

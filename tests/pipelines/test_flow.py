@@ -32,6 +32,7 @@ def test_a_run_is_a_flow_whose_cache_hits_show_as_cached(trained, tiny, tmp_path
     done = processes.nodelore(*arguments)
     summary = json.loads(done.stdout)
     assert (done.returncode, summary) == (0, json.loads((tmp_path / "out/summary.json").read_text()))
+    assert done.stderr.index("nodes.csv: using ") < done.stderr.index("ingest")
     names = {"computed": "Completed", "cached": "Cached", "skipped": "Skipped"}
     states = task_states(home, summary["run"])
     assert states == {stage["name"]: names[stage["status"]] for stage in summary["stages"]}
