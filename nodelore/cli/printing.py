@@ -68,8 +68,6 @@ def summary(run: dict[str, Any]) -> None:
         line(f"Accuracy by a node's number of links: {bands}.")
     elif run["leaderboard"]:
         line("No test node has a label, so the accuracy is not measured.", "bold")
-    elif run["model_id"] and not graph["classes"]:
-        line("There are no labels, so no class is predicted. If a column holds them, name it with --label.", "bold")
     if llm["requests"]:
         line(f"LLM: {llm['requests']:,} requests, cost {dollars(llm['cost_usd'])}.")
     counts = Counter(stage["status"] for stage in run["stages"])
