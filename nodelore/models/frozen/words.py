@@ -5,25 +5,31 @@ from scipy import sparse
 from scipy.special import softmax
 
 from nodelore.configs.methods import RidgeSettings
-from nodelore.graph.products import product
+from nodelore.graph.parallel import slices
+from nodelore.graph.products import half, product, single
 from nodelore.models.contract import Arrays, Context, Labels, View
 from nodelore.models.frozen.ridge import SHARPNESS, one_hot
 
 STEPS = 20
+BLOCK = 64  # classes that are solved for together
 
 
 def fit(view: View, labels: Labels, settings: RidgeSettings, context: Context) -> Arrays:
     nodes = np.flatnonzero(labels.train >= 0)
     y = one_hot(labels.train[nodes], labels.classes)
     prior = y.sum(axis=0) / max(len(y), 1)
-    matrix = _conjugate_gradients(sparse.csr_array(view.features["words"])[nodes], y - prior, settings.penalty)
-    return {"matrix": matrix.astype(np.float16), "bias": prior}
+    x = sparse.csr_array(view.features["words"])[nodes]
+    used, matrix = np.unique(x.indices), np.zeros((x.shape[1], labels.classes), np.float16)
+    x = x[:, used]
+    for at in slices(labels.classes, BLOCK):
+        matrix[used, at] = half(_conjugate_gradients(x, y[:, at] - prior[at], settings.penalty))
+    return {"matrix": matrix, "bias": prior}
 
 
 def apply(view: View, weights: Arrays, settings: RidgeSettings, context: Context) -> Arrays:
     words = view.features["words"]
     used = np.unique(words.indices)
-    scores = words[:, used] @ weights["matrix"][used].astype(np.float32) + weights["bias"]
+    scores = product(words[:, used], single(weights["matrix"][used])) + weights["bias"]
     return {"probabilities": softmax(SHARPNESS * scores, axis=1)}
 
 
