@@ -14,7 +14,7 @@ import psutil
 from nodelore.api.options import settings_for
 from nodelore.api.result import Result
 from nodelore.storage.runs import Run
-from nodelore.tasks.job import Job
+from nodelore.tasks.walk.job import Job
 
 NODELORE = [sys.executable, "-m", "nodelore"]
 PEER = [sys.executable, Path(__file__).with_name("peer_script.py")]

@@ -21,8 +21,7 @@ from generate import generate
 import nodelore
 from nodelore.graph.randomness import node_keys
 from nodelore.graph.traversal import bfs_rows
-from nodelore.tasks.lineage import earlier_rows
-from nodelore.tasks.views import as_graph
+from nodelore.tasks.views import as_graph, earlier_rows
 
 NEW = 100  # nodes that arrive after training
 GRAPHS = ("old", "today", "new")

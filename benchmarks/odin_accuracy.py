@@ -12,7 +12,7 @@ from nodelore.api.options import settings_for
 from nodelore.report.comparison import markdown, name_of
 from nodelore.storage.home import home
 from nodelore.storage.runs import Run
-from nodelore.tasks.comparison import Comparison
+from nodelore.tasks.walk.comparison import Comparison
 
 # The larger graphs are whole, but read fewer tokens and pretrain on fewer links, to fit minutes on one core.
 LARGE = {"embed.tokens": 128, "light_odin.encoder.links_per_node": 0.05, "light_odin.encoder.training_tokens": 32}

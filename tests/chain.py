@@ -7,7 +7,7 @@ import polars as pl
 from nodelore.api.options import settings_for
 from nodelore.api.result import Result
 from nodelore.storage.runs import Run
-from nodelore.tasks.undertaking import undertake
+from nodelore.tasks.walk.undertaking import undertake
 
 CHEAP = ["text", "means", "directed"]
 

@@ -8,7 +8,8 @@ from nodelore.configs.loader import load_settings
 from nodelore.configs.settings import Settings
 from nodelore.errors import InputError
 from nodelore.storage.hub import fetch_model
-from nodelore.tasks import choices, dag
+from nodelore.tasks import dag
+from nodelore.tasks.walk import choices
 
 
 def download(models: Sequence[str] = (), preset: str | None = None, config: str | None = None) -> dict[str, str]:

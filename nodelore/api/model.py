@@ -15,9 +15,10 @@ from nodelore.storage.readers import NewNodes, read_new, to_tables
 from nodelore.storage.readers.class_names import read_class_names
 from nodelore.storage.schemas import SCHEMAS
 from nodelore.storage.writers import check_target, write_table
-from nodelore.tasks import search, tables
-from nodelore.tasks.evidence import evidence
-from nodelore.tasks.prediction import Annotated, Scorer
+from nodelore.tasks import tables
+from nodelore.tasks.using import search
+from nodelore.tasks.using.evidence import evidence
+from nodelore.tasks.using.prediction import Annotated, Scorer
 
 TABLES = ("predictions", "probabilities", "embeddings", "links", "annotations")
 OF_TRAINING = ("preset", "config", "dataset", "data_dir", "bfs", "shots", "time_limit", "refit", "llm_replies")

@@ -17,8 +17,8 @@ from nodelore.pipelines.launch import run_flow
 from nodelore.storage.output_folder import last_run
 from nodelore.storage.runs import Run, find_run, load_run, to_resume
 from nodelore.storage.turns import its_turn
-from nodelore.tasks.job import Job
-from nodelore.tasks.undertaking import holding, new_run, reopen
+from nodelore.tasks.walk.job import Job
+from nodelore.tasks.walk.undertaking import holding, new_run, reopen
 
 COLUMNS = re.compile(": using |no column is used")  # notes to see before the wait, as they may show a wrong guess
 DEMO_HIDES = 0.3

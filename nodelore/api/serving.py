@@ -10,7 +10,7 @@ from nodelore.configs.loader import parse_assignments, preset_names
 from nodelore.errors import InputError
 from nodelore.pipelines.form import Form
 from nodelore.storage.runs import Run, to_resume
-from nodelore.tasks.undertaking import new_run, reopen
+from nodelore.tasks.walk.undertaking import new_run, reopen
 
 PRESETS: Any = Literal[tuple(preset_names())]
 

@@ -20,7 +20,7 @@ from nodelore.graph.parallel import in_order
 from nodelore.pipelines.assignment import FLOW
 from nodelore.pipelines.environment import tuned
 from nodelore.storage.store import Store
-from nodelore.tasks.performing import Order, Outcome, perform
+from nodelore.tasks.walk.performing import Order, Outcome, perform
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 POLL_SECONDS = 0.2

@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
 from nodelore import progress
-from nodelore.tasks.performing import Outcome
+from nodelore.tasks.walk.performing import Outcome
 
 STYLES = {"computed": "green", "cached": "dim", "failed": "red"}
 

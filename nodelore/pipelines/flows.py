@@ -29,9 +29,9 @@ from nodelore.pipelines.reporting import reporting
 from nodelore.pipelines.stages import settle_all
 from nodelore.storage.runs import Run, load_run
 from nodelore.storage.turns import its_turn
-from nodelore.tasks.comparison import Comparison
-from nodelore.tasks.job import Job
-from nodelore.tasks.undertaking import holding, undertake
+from nodelore.tasks.walk.comparison import Comparison
+from nodelore.tasks.walk.job import Job
+from nodelore.tasks.walk.undertaking import holding, undertake
 
 HISTORY_SECONDS = 10
 

@@ -9,7 +9,7 @@ import pydantic
 
 from nodelore.errors import InputError
 from nodelore.storage.runs import Run, to_resume
-from nodelore.tasks.undertaking import reopen
+from nodelore.tasks.walk.undertaking import reopen
 
 
 class Form(pydantic.BaseModel):

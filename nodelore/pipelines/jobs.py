@@ -14,8 +14,8 @@ from nodelore.pipelines.form import Form
 from nodelore.storage.home import home
 from nodelore.storage.output_folder import check_folder
 from nodelore.storage.runs import Run
-from nodelore.tasks.choices import method_names
-from nodelore.tasks.undertaking import new_run
+from nodelore.tasks.walk.choices import method_names
+from nodelore.tasks.walk.undertaking import new_run
 
 
 class JobForm(Form):

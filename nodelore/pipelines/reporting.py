@@ -15,8 +15,8 @@ from rich.progress import Task
 from nodelore import progress
 from nodelore.pipelines.client import SERVER_ERRORS
 from nodelore.pipelines.markdown import as_text
-from nodelore.tasks.comparison import Comparison
-from nodelore.tasks.job import Job
+from nodelore.tasks.walk.comparison import Comparison
+from nodelore.tasks.walk.job import Job
 
 REPORT_SECONDS, LOG_SECONDS = 2, 30
 

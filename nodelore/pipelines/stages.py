@@ -14,10 +14,10 @@ from nodelore.pipelines.cluster import Cluster, connected
 from nodelore.pipelines.display import announce
 from nodelore.progress import track
 from nodelore.storage.runs import Run
-from nodelore.tasks.comparison import Comparison
-from nodelore.tasks.job import Job
-from nodelore.tasks.performing import Outcome, perform
 from nodelore.tasks.stage import Stage
+from nodelore.tasks.walk.comparison import Comparison
+from nodelore.tasks.walk.job import Job
+from nodelore.tasks.walk.performing import Outcome, perform
 
 
 def settle_all(run: Run, work: Job | Comparison) -> int:

@@ -8,14 +8,14 @@ from typing import Any
 
 from nodelore.errors import InputError
 from nodelore.storage.formats import check_version, decode, digest, key_of
-from nodelore.storage.store import Artifact
+from nodelore.storage.store import Artifact, given_graph
 
 # model.json holds every setting. So none may be renamed, and a new one's default must keep older models' behaviour.
 FORMAT_VERSION = 1
 HEADER = ("format_version", "written_by", "model_id")  # the id is a hash of the rest of model.json
 ADVICE = "Give the output folder of `nodelore run`, or a whole copy of the model folder in it."
 
-# Its files, and the stage and file that each comes from. `graph` is `subgraph` if that ran, else `ingest`.
+# Its files, and the stage and file that each comes from.
 PARTS = {
     "nodes.parquet": "graph:nodes.parquet",
     "texts.parquet": "graph:texts.parquet",
@@ -35,7 +35,7 @@ PARTS = {
 
 def describe_model(history: Mapping[str, Artifact], recipe: dict[str, Any]) -> dict[str, Any]:
     """The folder's files by name: references into the store, and model.json, which lists them with their digests."""
-    stages = {**history, "graph": history.get("subgraph", history["ingest"])}
+    stages = {**history, "graph": given_graph(history)}
     places = {name: place.split(":") for name, place in PARTS.items()}
     files = {
         name: stages[s].files[file] for name, (s, file) in places.items() if s in stages and file in stages[s].files

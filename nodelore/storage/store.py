@@ -43,6 +43,11 @@ class Artifact:
     files: dict[str, Ref] = field(default_factory=dict)
 
 
+def given_graph(history: Mapping[str, Artifact]) -> Artifact:
+    """Among a run's artifacts by stage, the user's graph: after any `--bfs` cut, and before links are held out."""
+    return history.get("subgraph", history["ingest"])
+
+
 class Store(Place):
     def __init__(self, url: str | Path | None = None, claim: Callable[[str], None] | None = None) -> None:
         """A run gives `claim`, which is told of each folder before it is used."""

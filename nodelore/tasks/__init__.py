@@ -1,1 +1,1 @@
-"""The DAG as plain data, with one module for each stage."""
+"""One module for each stage, with the DAG that they form and the walk over it."""

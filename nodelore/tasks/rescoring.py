@@ -11,10 +11,9 @@ import polars as pl
 
 from nodelore.errors import InputError
 from nodelore.graph.randomness import node_keys
-from nodelore.tasks.lineage import earlier_rows
-from nodelore.tasks.prediction import Scorer
 from nodelore.tasks.stage import Output, Work
-from nodelore.tasks.views import as_graph, edge_table
+from nodelore.tasks.using.prediction import Scorer
+from nodelore.tasks.views import as_graph, earlier_rows, edge_table
 
 
 def run(work: Work, out: str, model_id: str, changes: Mapping[str, Any]) -> Output:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from nodelore.models.lookup import file_name
-from nodelore.storage.store import Artifact
+from nodelore.storage.store import Artifact, given_graph
 
 
 def findings(history: Mapping[str, Artifact]) -> dict[str, Any]:
@@ -14,7 +14,7 @@ def findings(history: Mapping[str, Artifact]) -> dict[str, Any]:
     trained = {name.removeprefix("trained/"): done for name, done in history.items() if name.startswith(learning)}
     history = {name: done for name, done in history.items() if not name.startswith("trained/")} | trained
     facts = {name: artifact.facts for name, artifact in history.items()}
-    graph, scores, blend = facts.get("subgraph", facts["ingest"]), facts.get("evaluate", {}), facts.get("train/blend")
+    graph, scores, blend = given_graph(history).facts, facts.get("evaluate", {}), facts.get("train/blend")
     stages = [{"name": name, "status": "computed", "seconds": round(done.seconds, 2)} for name, done in history.items()]
     leaderboard = [
         {

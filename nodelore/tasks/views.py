@@ -70,6 +70,12 @@ def class_numbers(labels: pl.DataFrame, classes: pl.Series, size: int) -> np.nda
     return numbers
 
 
+def earlier_rows(before: pl.Series, after: pl.Series) -> pl.Series:
+    """The row of each id of `after` in `before`, or null."""
+    rows = before.to_frame("id").with_row_index("row")
+    return after.to_frame("id").join(rows, on="id", how="left", maintain_order="left")["row"]
+
+
 def as_graph(edges: pl.DataFrame, size: int) -> Graph:
     return Graph(size, edges["source"].to_numpy().astype(np.int64), edges["target"].to_numpy().astype(np.int64))
 

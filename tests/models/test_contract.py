@@ -15,7 +15,7 @@ from nodelore.configs.loader import validate
 from nodelore.models.contract import Context, Labels
 from nodelore.models.odin import methods as odin
 from nodelore.models.registry import FAST, METHODS
-from nodelore.tasks.choices import resolve
+from nodelore.tasks.walk.choices import resolve
 from tests.views import accuracy, as_new, graph_of, labelled, only, planted, run
 
 # The tiny encoder is random and the graph small, so fine-tuning needs a high rate and no cap; the rest can be brief.

@@ -10,7 +10,7 @@ import nodelore
 from nodelore.api import running
 from nodelore.configs.loader import STUDIES
 from nodelore.models.lookup import source_hash
-from nodelore.tasks.comparison import Comparison
+from nodelore.tasks.walk.comparison import Comparison
 from tests import samples
 from tests.chain import with_status
 from tests.manual import OWN_METHOD

@@ -15,9 +15,9 @@ from nodelore.models.encoder import Encoder
 from nodelore.storage import upkeep
 from nodelore.storage.runs import load_run
 from nodelore.storage.store import Store
-from nodelore.tasks.job import Job
-from nodelore.tasks.prediction import Scorer
-from nodelore.tasks.undertaking import new_run
+from nodelore.tasks.using.prediction import Scorer
+from nodelore.tasks.walk.job import Job
+from nodelore.tasks.walk.undertaking import new_run
 from tests import chain, samples
 
 REMOVED, EDITED, ADDED = "n007", "n010", ["n120", "n121"]

@@ -10,7 +10,7 @@ import pytest
 import nodelore
 from nodelore.models.registry import MATCHERS
 from nodelore.tasks import examples, matching, ranking
-from nodelore.tasks.execution import Execution
+from nodelore.tasks.walk.execution import Execution
 from tests import samples
 from tests.chain import changed
 

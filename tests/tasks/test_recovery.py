@@ -19,7 +19,7 @@ from nodelore.storage.items import ItemCache
 from nodelore.storage.runs import to_resume
 from nodelore.storage.store import Store
 from nodelore.tasks import grammar
-from nodelore.tasks.undertaking import holding, new_run, reopen
+from nodelore.tasks.walk.undertaking import holding, new_run, reopen
 from tests import chain, samples
 
 DEAD = "d" * 32

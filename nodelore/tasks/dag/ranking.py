@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from nodelore.configs.compute import Compute
 from nodelore.configs.settings import RANKING_EXAMPLES, Settings
-from nodelore.tasks.choices import find_matcher
 from nodelore.tasks.dag.places import FIRST_CLASSES, TEST, TRAIN, VAL, stage, view
 from nodelore.tasks.dag.training import step_stages
 from nodelore.tasks.stage import Stage
+from nodelore.tasks.walk.choices import find_matcher
 
 
 def ranking(settings: Settings, compute: Compute) -> Iterator[Stage]:

@@ -14,7 +14,7 @@ from nodelore.models.matching.untrained import smoothed_vectors
 from nodelore.models.odin.methods import FAMILY
 from nodelore.storage.readers.wording import quote
 from nodelore.tasks.embed import sentence_vectors
-from nodelore.tasks.prediction import Scorer
+from nodelore.tasks.using.prediction import Scorer
 from nodelore.text.neighbours import nearest
 
 

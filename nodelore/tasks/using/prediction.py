@@ -12,7 +12,7 @@ from nodelore.models.contract import Arrays, Context, View
 from nodelore.models.lookup import load_step
 from nodelore.tasks import candidates, explain, grammar, links, semantic
 from nodelore.tasks.embed import sentence_vectors
-from nodelore.tasks.saved import SavedModel, callers_environment
+from nodelore.tasks.using.saved import SavedModel, callers_environment
 from nodelore.text import lexical
 from nodelore.text.neighbours import nearest
 

@@ -14,10 +14,10 @@ from nodelore.storage.checkpoints import StoredCheckpoints
 from nodelore.storage.hub import fetch_same
 from nodelore.storage.items import Spread
 from nodelore.storage.store import Artifact, Ref, Store
-from nodelore.tasks.memory import peak_memory, release_memory
 from nodelore.tasks.stage import Stage, Work
+from nodelore.tasks.walk.memory import peak_memory, release_memory
 
-PACKAGE = str(Path(__file__).parents[1])
+PACKAGE = str(Path(__file__).parents[2])
 
 
 @dataclass(frozen=True)

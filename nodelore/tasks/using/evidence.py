@@ -9,7 +9,7 @@ import polars as pl
 
 from nodelore.errors import InputError
 from nodelore.graph.randomness import node_keys
-from nodelore.tasks.prediction import Scorer
+from nodelore.tasks.using.prediction import Scorer
 
 NEIGHBOURS, WORDS, SHOWN = 24, 40, 5  # the most that are tried, and shown
 

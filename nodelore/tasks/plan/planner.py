@@ -7,10 +7,10 @@ from typing import Any
 from nodelore.configs.compute import Compute
 from nodelore.configs.settings import Settings
 from nodelore.models.odin.methods import FAMILY as ODIN
-from nodelore.tasks.estimates import Estimator
-from nodelore.tasks.execution import Execution
-from nodelore.tasks.space import footprint
+from nodelore.tasks.plan.estimates import Estimator
+from nodelore.tasks.plan.space import footprint
 from nodelore.tasks.stage import Stage
+from nodelore.tasks.walk.execution import Execution
 
 MARGIN = 1.2  # on estimates, under a time limit
 STURDIEST = "directed"  # the method to keep when only one fits

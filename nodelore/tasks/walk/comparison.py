@@ -15,8 +15,9 @@ from nodelore.report.comparison import OTHER_METRICS, comparison_files
 from nodelore.storage.formats import encode, key_of
 from nodelore.storage.output_folder import publish
 from nodelore.storage.runs import Run
-from nodelore.tasks.choices import method_names
-from nodelore.tasks.job import Job
+from nodelore.storage.store import given_graph
+from nodelore.tasks.walk.choices import method_names
+from nodelore.tasks.walk.job import Job
 
 PROTOCOL = ("data", "split", "bfs", "seed", "compare", "train.seed", "train.refit", "train.methods", "time_limit")
 BLEND = "blend"  # as a method: all of a preset's methods together
@@ -109,7 +110,7 @@ class Comparison:
         tables = [executions[0].ref(f"graph:{name}.parquet") for name in ("nodes", "texts", "edges", "labels")]
         task, history = self.settings.compare.task, executions[0].history
         splits = [execution.history["holdout" if task == "link" else "split"].facts for execution in executions]
-        graph = history.get("subgraph", history["ingest"]).facts
+        graph = given_graph(history).facts
         return {
             "data_hash": key_of([ref.digest for ref in tables if ref])[:12],
             "nodes": graph["nodes"],

@@ -11,8 +11,9 @@ from nodelore.errors import InputError
 from nodelore.storage.output_folder import holds_model, last_run
 from nodelore.storage.runs import Heritage, Run, find_run
 from nodelore.storage.store import Artifact, Store
-from nodelore.tasks.execution import GRAPH_STAGES, Execution
 from nodelore.tasks.stage import Stage
+from nodelore.tasks.views import earlier_rows
+from nodelore.tasks.walk.execution import GRAPH_STAGES, Execution
 
 TABLES = ("nodes", "texts", "edges")
 MODEL = {*GRAPH_STAGES, "split", "train/final", "links"}  # what `update` reads of the run that trained it
@@ -145,9 +146,3 @@ def differences(store: Store, before: Artifact, after: Artifact) -> dict[str, An
     }
     totals = {NODE_CHANGES: len(old), LINK_CHANGES: max(len(old_links), 1)}
     return {**counts, "share": max(sum(map(counts.__getitem__, names)) / total for names, total in totals.items())}
-
-
-def earlier_rows(before: pl.Series, after: pl.Series) -> pl.Series:
-    """The row of each id of `after` in `before`, or null."""
-    rows = before.to_frame("id").with_row_index("row")
-    return after.to_frame("id").join(rows, on="id", how="left", maintain_order="left")["row"]

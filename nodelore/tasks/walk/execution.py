@@ -10,8 +10,8 @@ from nodelore.storage.claims import claims_folder, locked
 from nodelore.storage.formats import key_of
 from nodelore.storage.hub import fetch_model, revision_of
 from nodelore.storage.store import Artifact, Ref, Store
-from nodelore.tasks.performing import Order, Outcome, perform
 from nodelore.tasks.stage import Stage
+from nodelore.tasks.walk.performing import Order, Outcome, perform
 
 GRAPH_STAGES = ("holdout", "subgraph", "ingest")  # "graph" is the first of these that ran
 

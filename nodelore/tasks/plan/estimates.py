@@ -15,9 +15,9 @@ from nodelore.storage.hub import local_folder
 from nodelore.storage.items import item_key
 from nodelore.tasks import explain
 from nodelore.tasks.embed import vector_cache
-from nodelore.tasks.execution import Execution
-from nodelore.tasks.space import Sizes
+from nodelore.tasks.plan.space import Sizes
 from nodelore.tasks.stage import Stage
+from nodelore.tasks.walk.execution import Execution
 
 CHARACTERS_PER_TOKEN = 4.6
 MINILM = 6 * 384**2  # layers times width squared: the size of model that the token rates are for
@@ -25,15 +25,15 @@ PROBE_SECONDS = 0.0028  # `_pace`'s loop on a reference core
 STARTUP, IMPORTS = 6.0, 3.0  # Prefect's start and end; transformers, for the first stage that needs it
 # Seconds for a stage that runs no large model: fixed, and for each thousand nodes.
 PLAIN = {
-    "grammar": (1.5, 0.03),
-    "links": (1.0, 0.32),
+    "grammar": (0.4, 0.03),
+    "links": (1.5, 0.22),
     "export": (0.5, 0.025),
-    "train/folds": (0.6, 0.08),
+    "train/folds": (0.6, 0.06),
     "train/stage/gnn": (4.0, 0.3),
     "train/sage": (2.5, 0.8),
     "train/gat": (2.5, 0.8),
     **dict.fromkeys(("train/words", "train/means"), (0.2, 0.01)),
-    **dict.fromkeys(("train/smooth", "train/explained"), (0.2, 0.04)),
+    **dict.fromkeys(("train/smooth", "train/explained"), (0.2, 0.02)),
     **dict.fromkeys(("train/text", "train/directed", "train/gcn"), (0.8, 0.055)),
 }
 
@@ -129,7 +129,7 @@ class Estimator:
         if compute.device != "cpu":
             return 300_000 if kind == "learn" else 1_000_000
         rates = {"float": 30_000 if compute.bf16 else 9_000, "learn": 7_500 if compute.bf16 else 2_800}
-        rates["read"] = (31_000 if cpu_has("AVX512VNNI") else 14_000) if compute.int8 else rates["float"]
+        rates["read"] = (34_000 if cpu_has("AVX512VNNI") else 14_000) if compute.int8 else rates["float"]
         return rates[kind] * (compute.threads / 2) ** 0.8
 
     def _size(self, model: str, layers: int | None) -> float:

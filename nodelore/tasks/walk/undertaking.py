@@ -15,8 +15,8 @@ from nodelore.errors import InputError, StorageError
 from nodelore.storage.home import home
 from nodelore.storage.output_folder import check_folder
 from nodelore.storage.runs import Run
-from nodelore.tasks.comparison import Comparison
-from nodelore.tasks.job import Job
+from nodelore.tasks.walk.comparison import Comparison
+from nodelore.tasks.walk.job import Job
 
 
 def new_run(command: str, settings: Settings, out: str | Path | None) -> Run:

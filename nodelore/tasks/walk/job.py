@@ -14,16 +14,17 @@ from nodelore.storage.formats import encode
 from nodelore.storage.output_folder import publish
 from nodelore.storage.runs import Run
 from nodelore.storage.store import Store
-from nodelore.tasks import choices, dag, ingest
+from nodelore.tasks import dag, ingest
 from nodelore.tasks.dag.annotation import annotation
 from nodelore.tasks.dag.updating import updating
-from nodelore.tasks.execution import Execution, Performer, stops
 from nodelore.tasks.export import PUBLISHED_AS
-from nodelore.tasks.lineage import Lineage
-from nodelore.tasks.performing import Order, Outcome, perform
-from nodelore.tasks.planning import Planner
+from nodelore.tasks.plan.planner import Planner
 from nodelore.tasks.stage import Stage
 from nodelore.tasks.summary import findings
+from nodelore.tasks.walk import choices
+from nodelore.tasks.walk.execution import Execution, Performer, stops
+from nodelore.tasks.walk.lineage import Lineage
+from nodelore.tasks.walk.performing import Order, Outcome, perform
 
 
 def placed(stage: Stage, settings: Settings) -> Stage:

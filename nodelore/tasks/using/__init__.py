@@ -1,0 +1,1 @@
+"""What a saved model does without the store: new nodes, search and evidence."""
