@@ -135,7 +135,7 @@ class Attempt:
         state = client.read_flow_run(flow_run).state
         if self.outcome and state and (state.is_paused() or state.is_cancelling()):  # asked too late to change it
             state = client.set_flow_run_state(flow_run, self.outcome, force=True).state
-        if recorded and state and state.is_final():
+        if recorded and state and state.is_final() and not state.is_crashed():
             lease_path(os.environ, self.assignment.lease).unlink(missing_ok=True)
         else:
             reaper.close(client, self.assignment.lease, self.interrupted)

@@ -56,7 +56,7 @@ def close(client: SyncPrefectClient, lease: str, on_request: bool = False) -> bo
         own = FlowRunFilter.model_validate({"id": {"any_": [flow_run.id]}})
         for task in client.read_task_runs(flow_run_filter=own, task_run_filter=OPEN_TASKS):
             client.set_task_run_state(task.id, ending(flow_run.name), force=True)
-        if needs_process(state):
+        if needs_process(state) or (on_request and state.is_crashed()):  # Prefect's word for Ctrl-C in its own code
             client.set_flow_run_state(flow_run.id, ending(flow_run.name), force=True)
             return False
         return datetime.now(UTC) - state.timestamp > SETTLED

@@ -2,6 +2,7 @@
 
 import socket
 import subprocess
+import sys
 from contextlib import contextmanager
 
 import psutil
@@ -74,6 +75,24 @@ def test_a_users_server_that_is_down_gives_a_clear_message_and_a_run_to_resume(c
     assert "The Prefect server does not answer. Check PREFECT_API_URL" in failed.stderr
     assert f"nodelore resume {list_runs()[-1].id}" in failed.stderr
     assert "Traceback" not in failed.stderr
+
+
+CLOSING = """
+from unittest.mock import Mock
+from uuid import uuid4
+from prefect.states import Crashed
+from nodelore.pipelines.reaper import close
+
+for on_request in (False, True):
+    client = Mock(read_task_runs=lambda **_: [], read_flow_runs=lambda **_: [Mock(id=uuid4(), state=Crashed())])
+    close(client, str(uuid4()), on_request)
+    print([call.args[1].name for call in client.set_flow_run_state.call_args_list])
+"""
+
+
+def test_a_run_that_was_stopped_while_prefect_started_it_is_cancelled_not_crashed(tmp_path, monkeypatch):
+    monkeypatch.setenv("PREFECT_HOME", str(tmp_path))  # in a process of its own, since Prefect takes over logging
+    assert subprocess.check_output([sys.executable, "-c", CLOSING], text=True).split() == ["[]", "['Cancelled']"]
 
 
 def test_a_lease_is_abandoned_only_once_it_is_let_go_and_only_for_its_own_server():
