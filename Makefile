@@ -38,8 +38,8 @@ bench-features: .venv/.peers
 	$(BIN)/python benchmarks/features.py $(GRAPHS)
 
 bench-large: .venv/.peers
-	$(BIN)/python benchmarks/speed.py $(GRAPHS)/debian
 	$(BIN)/python benchmarks/scale.py
+	$(BIN)/python benchmarks/speed.py $(GRAPHS)/debian
 
 .venv/.peers: .venv/.installed
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[bench]"
