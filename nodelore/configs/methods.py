@@ -17,7 +17,7 @@ class NetworkSettings(Section):
     dropout: float = setting(0.4, "The share of inputs and hidden units dropped in training.", ge=0, lt=1)
     learning_rate: float = setting(5e-3, "AdamW's peak learning rate.", gt=0)
     weight_decay: float = setting(2.0, "AdamW's weight decay for 100 steps; longer fits spread it out.", ge=0)
-    epochs: int = setting(15, "Passes over the training labels, within 100 to 4,000 steps.", ge=1)
+    epochs: int = setting(15, "Passes over the training labels: 100 to 4,000 steps, and at least one a class.", ge=1)
     trials: int = setting(0, "Other settings to try on the validation labels, chosen by optuna.", ge=0)
 
 

@@ -48,7 +48,9 @@ def out_of_fold(view: View, labels: Labels, settings: BlendSettings, context: Co
             return nn.Sequential(Dropout(settings.dropout), nn.Linear(inputs(held[:1]).shape[1], labels.classes))
 
         seen.train[order[seen.train[order] >= 0][MOST_ROWS:]] = -1  # those are still reused, but not trained on
-        linear = fit_network(build, lambda network, rows: network(on(network, inputs(rows))), seen, TRAINING, context)
+        linear = fit_network(
+            build, lambda network, rows: network(on(network, inputs(rows))), seen, TRAINING, context, steps_per_class=0
+        )
         return in_chunks(len(held), lambda rows: inputs(held[rows]) @ linear["1.weight"].T + linear["1.bias"])
 
     logits = np.empty((view.size, labels.classes), np.float32)

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from nodelore.graph.parallel import slices
 from nodelore.graph.randomness import mix, node_keys
 from nodelore.metrics.ranking import ahead, precision_in_batches
 from nodelore.models.contract import Arrays, Vectors
@@ -27,12 +28,13 @@ def links(work: Work) -> Output:
 
     def measure(table: pl.DataFrame) -> Iterator[Arrays]:
         held = as_graph(table, len(keys))
-        in_batches = np.bincount(held.target, minlength=len(keys))
+        in_batches = np.bincount(held.target, minlength=len(keys)).astype(np.float32)  # for a product in BLAS
         asked = np.argsort(mix(keys[held.source] + keys[held.target], "asked"))[:MOST_QUERIES]
         for at, scores in _scores(*vectors, held.source[asked]):
             rivals = ahead(scores, held.target[asked[at]])
-            ranks = 1 + (rivals & (known[held.source[asked[at]]].toarray() == 0)).sum(axis=1)
-            first = precision_in_batches(rivals @ in_batches, len(table) - 1, BATCH)
+            first = precision_in_batches((rivals.astype(np.float32) @ in_batches).astype(int), len(table) - 1, BATCH)
+            rivals[known[held.source[asked[at]]].nonzero()] = False
+            ranks = 1 + np.count_nonzero(rivals, axis=1)
             yield {"precision@1": first, "mrr": 1 / ranks, "hits@10": ranks <= TOP}
 
     return _output({part: list(measure(work[part])) for part in ("val", "test") if part in work})
@@ -64,9 +66,10 @@ def names(work: Work, rerank: bool) -> Output:
 def _scores(queries: Vectors, answers: Vectors, rows: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
     """Those rows' scores for every answer, a few at a time."""
     step = max(SCORES_HELD // answers.shape[0], 1)
-    for at in (slice(start, start + step) for start in range(0, len(rows), step)):
-        scores = (answers @ queries[rows[at]].T).T
-        yield at, sparse.csr_array(scores).toarray() if sparse.issparse(scores) else scores
+    columns = sparse.csr_array(answers.T) if sparse.issparse(answers) else answers.T
+    for at in slices(len(rows), step):
+        scores = queries[rows[at]] @ columns
+        yield at, scores.toarray() if sparse.issparse(scores) else scores
 
 
 def _output(parts: dict[str, list[Arrays]]) -> Output:

@@ -28,11 +28,12 @@ def fit_network(
     labels: Labels,
     settings: NetworkSettings,
     context: Context,
+    steps_per_class: int = 1,
 ) -> Arrays:
     """Minimise the cross-entropy of `scores(network, nodes)`: [B] -> [B, classes].
 
     The schedule is fixed and ends at a rate of zero. So the validation labels stay fresh for the blend, and a refit
-    needs none.
+    needs none. A batch holds few examples of each of many classes, so those lengthen it.
     """
     device = context.compute.device
     nodes = np.flatnonzero(labels.train >= 0)
@@ -47,7 +48,8 @@ def fit_network(
                 batch = order(step // batches)[step % batches :: batches]
                 return nn.functional.cross_entropy(scores(network, batch), on(network, labels.train[batch]).long())
 
-            steps = int(np.clip(settings.epochs * batches, *STEPS)) if len(nodes) else 0
+            wanted = max(settings.epochs * batches, steps_per_class * labels.classes)
+            steps = int(np.clip(wanted, *STEPS)) if len(nodes) else 0
             decay = settings.weight_decay * STEPS[0] / max(steps, 1)
             schedule = Schedule(steps, settings.learning_rate, decay, warmup=0.1)
             train(network, loss, schedule, replace(context, checkpoints=None))
