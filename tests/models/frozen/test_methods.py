@@ -1,15 +1,30 @@
 from dataclasses import replace
 
 import numpy as np
+import pytest
+import torch
 from scipy import sparse
 from scipy.special import softmax
 from sklearn.linear_model import Ridge
 
 from nodelore.configs.methods import NetworkSettings
 from nodelore.models.contract import Context, Labels
+from nodelore.models.frozen.networks import fit_network
 from nodelore.models.frozen.ridge import SHARPNESS, solve_ridge
 from nodelore.models.frozen.search import searched
 from tests.views import accuracy, labelled, only, planted, run
+
+
+@pytest.mark.parametrize(("classes", "steps"), [(3, 100), (150, 150)])
+def test_a_network_takes_at_least_a_step_a_class(classes, steps):
+    labels, batches = Labels(np.arange(300) % classes, np.full(300, -1), classes), []
+
+    def scores(network, nodes):
+        batches.append(nodes)
+        return network(torch.ones(len(nodes), 1))
+
+    fit_network(lambda _: torch.nn.Linear(1, classes), scores, labels, NetworkSettings(), Context())
+    assert len(batches) == steps
 
 
 def test_directed_reads_links_that_join_unlike_classes():
