@@ -8,12 +8,12 @@ from typing import Any, TypedDict
 
 import polars as pl
 
-from nodelore.configs.loader import load_settings
+from nodelore.configs.loader import load_settings, stated_in, validate
 from nodelore.configs.settings import Settings
 from nodelore.errors import InputError
 from nodelore.storage.formats import digest, encode
 from nodelore.storage.readers import to_tables
-from nodelore.storage.runs import inputs_folder
+from nodelore.storage.runs import Run, inputs_folder
 from nodelore.storage.writers import write_table
 
 Table = Any  # a path or URL; a polars, pandas or Arrow table; or, for the nodes, a networkx graph
@@ -68,6 +68,8 @@ ELSEWHERE = {
     "refit": "job.refit",
     "ray": "cluster.ray",
 } | {name: name for name in ("preset", "bfs", "seed", "time_limit", "device", "threads")}
+OCCASION = {"job", "cluster", "time_limit", "device", "threads"}
+GRAPH = ("data.nodes", "data.edges", "data.dataset", "data.data_dir")
 
 
 def changes_of(options: Mapping[str, Any]) -> dict[str, Any]:
@@ -90,6 +92,15 @@ def settings_for(nodes: Table, edges: Table, options: Mapping[str, Any]) -> Sett
     tables = dict(zip(("nodes", "edges"), to_tables(nodes, edges), strict=True)) if nodes is not None else {}
     paths = {f"data.{name}": _as_path(name, table) for name, table in tables.items() if table is not None}
     return load_settings(options.get("config"), changes_of(options) | paths)
+
+
+def remembered(run: Run, new_graph: bool) -> dict[str, Any]:
+    """The settings that a run was given, less those of that one occasion. Its endpoint or replies are never implied."""
+    stated = stated_in(validate(run.settings))
+    sections = OCCASION | ({"explain"} if stated.keys() & {"explain.url", "explain.replies"} else set())
+    kept = {name: value for name, value in stated.items() if name.partition(".")[0] not in sections}
+    kept = {name: value for name, value in kept.items() if not (new_graph and name in GRAPH)}
+    return kept | {"preset": run.settings["preset"]}
 
 
 def _as_path(name: str, table: str | pl.DataFrame) -> str:

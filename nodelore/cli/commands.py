@@ -66,11 +66,14 @@ def annotate(
     report(lambda: api.annotate(nodes, edges, **_keywords(out, options)), json)
 
 
-@command(3.5, "NODES [EDGES] --out DIR")
+@command(3.5, "[NODES [EDGES]] --out DIR")
 def update(
     nodes: Nodes = None, edges: Edges = None, /, *, out: JobOut = None, json: Json = False, options: Data | None = None
 ) -> None:
-    """Bring an output folder up to date without training: its model scores the new and edited nodes."""
+    """Bring an output folder up to date without training: its model scores the new and edited nodes.
+
+    It starts from the files, columns and settings of the folder's last run.
+    """
     from nodelore import api
 
     report(lambda: api.update(nodes, edges, **_keywords(out, options)), json)

@@ -21,7 +21,6 @@ class PretrainSettings(Section):
 
 @dataclass(frozen=True)
 class ClassifierSettings(Section):
-    model: str | None = field(default=None)  # no setting: it is always g2rammar.pretrain.model
     structural: bool = setting(True, "Tag walks with roles, edge strengths and patterns.")
     semantic: bool = setting(True, "Walk semantic edges too, tag edges INFORM or INDEP, and tag by hybrid scores.")
     hub_quantile: float = setting(0.8, "A hybrid HUB's score is above this quantile.", ge=0, le=1)
@@ -38,6 +37,16 @@ class ClassifierSettings(Section):
 
 
 @dataclass(frozen=True)
+class Classifying(ClassifierSettings):
+    model: str = PretrainSettings.model
+
+
+@dataclass(frozen=True)
 class G2rammarSettings(Section):
     pretrain: PretrainSettings = field(default_factory=PretrainSettings)
     classifier: ClassifierSettings = field(default_factory=ClassifierSettings)
+
+    @property
+    def classifying(self) -> Classifying:
+        """The classifier's settings, with the backbone that was pretrained."""
+        return Classifying(**vars(self.classifier), model=self.pretrain.model)

@@ -21,7 +21,6 @@ class TuningSettings(Section):
 
 @dataclass(frozen=True)
 class SelectorSettings(Section):
-    model: str | None = field(default=None)  # no setting: it is always stage.plm.model
     text_tokens: int = setting(128, "Tokens of a node's own text that are candidates.", ge=1)
     explanation_tokens: int = setting(32, "Tokens of its explanation that are candidates.", ge=0)
     scores: Literal["learned", "head", "random"] = setting("learned", "Rank tokens by the selector, place or chance.")
@@ -32,6 +31,11 @@ class SelectorSettings(Section):
     batch: int = setting(256, "Nodes in a step.", ge=1)
     learning_rate: float = setting(3e-3, "Learning rate.", gt=0)
     patience: int = setting(10, "Passes without a gain before stopping.", ge=1)
+
+
+@dataclass(frozen=True)
+class Selecting(SelectorSettings):
+    model: str | None = None
 
 
 @dataclass(frozen=True)
@@ -61,3 +65,8 @@ class StageSettings(Section):
     selector: SelectorSettings = field(default_factory=SelectorSettings)
     plm: WalkTuningSettings = field(default_factory=WalkTuningSettings)
     gnn: AggregatorSettings = field(default_factory=AggregatorSettings)
+
+    @property
+    def selecting(self) -> Selecting:
+        """The selector's settings, with the encoder whose tokens it chooses."""
+        return Selecting(**vars(self.selector), model=self.plm.model)

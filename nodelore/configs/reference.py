@@ -26,8 +26,7 @@ def reference() -> str:
     for name in preset_names():
         purpose = (PRESETS / f"{name}.yaml").read_text(encoding="utf-8").splitlines()[0].removeprefix("# ")
         lines.append(f"| `{name}` | {purpose} |")
-    described = (entry for entry in walk(Settings) if entry[1].metadata)
-    for section, members in groupby(described, lambda entry: entry[0].partition(".")[0] if "." in entry[0] else ""):
+    for section, members in groupby(walk(Settings), lambda entry: "." in entry[0] and entry[0].partition(".")[0]):
         lines += ["", f"## {section or 'General'}", "", "| setting | default | meaning |", "|---|---|---|"]
         for name, field in members:
             lines.append(f"| `{name}` | `{json.dumps(Settings().section(name))}` | {field.metadata['description']} |")

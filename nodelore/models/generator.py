@@ -1,6 +1,7 @@
 """Greedy text generation with a local causal language model."""
 
 import re
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -33,6 +34,14 @@ class Generator:
 
     def answer(self, messages: list[str], limit: int) -> list[tuple[str, bool]]:
         """The reply to each message, and whether it ended within `limit` tokens."""
+        (before, after), limit = self.frame, min(limit, self.context // 2)
+        bodies = self.tokens(messages, max(self.context - limit - len(before) - len(after), 1))
+        prompts = [np.array([*before, *body, *after]) for body in bodies]
+        return self.generate(prompts, max(map(len, prompts)), limit)
+
+    @cached_property
+    def frame(self) -> list[list[int]]:
+        """The tokens before and after a message. It is tokenized apart, so that it cannot spell their special ones."""
         from transformers import AutoTokenizer
 
         tokenizer = AutoTokenizer.from_pretrained(self.folder, trust_remote_code=False)
@@ -42,12 +51,7 @@ class Generator:
             frame = tokenizer.apply_chat_template(
                 turn, tokenize=False, add_generation_prompt=True, enable_thinking=False
             )
-        # The message is tokenized apart from its frame, so that it cannot spell the frame's special tokens.
-        before, after = (tokenizer.encode(part, add_special_tokens=False) for part in frame.split("\0"))
-        limit = min(limit, self.context // 2)
-        bodies = self.tokens(messages, max(self.context - limit - len(before) - len(after), 1))
-        prompts = [np.array([*before, *body, *after]) for body in bodies]
-        return self.generate(prompts, max(map(len, prompts)), limit)
+        return [tokenizer.encode(part, add_special_tokens=False) for part in frame.split("\0")]
 
     @torch.inference_mode()
     def generate(

@@ -1,7 +1,7 @@
 """Reading a pretrained model without importing transformers."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -34,6 +34,11 @@ class Tokens:
     def framed(self, tokens: np.ndarray) -> np.ndarray:
         """The tokens between the opening and the closing one."""
         return np.concatenate([self.frame[:1], tokens, self.frame[1:]], dtype=np.int32, casting="unsafe")
+
+
+def without_head(weights: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """A tuned classifier's weights that belong to its encoder."""
+    return {name: value for name, value in weights.items() if not name.startswith("head.")}
 
 
 def check_names(changed: Iterable[str], known: Iterable[str]) -> None:

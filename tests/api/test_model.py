@@ -48,12 +48,14 @@ def test_a_copy_of_a_known_node_gets_its_annotations_and_vector(model, first_run
     assert not set(scores.links["target"]) & {*renamed["source"], *renamed["target"]}
 
 
-def test_the_embedded_model_that_explained_each_known_node_explains_new_ones(run, monkeypatch):
+def test_the_embedded_model_that_explained_each_known_node_explains_new_ones(run, monkeypatch, home):
     monkeypatch.setattr(
         Generator, "answer", lambda _, prompts, limit: [('{"term": "Its meaning"}', True)] * len(prompts)
     )
     result = run(NODES, EDGES, {"explain.mode": "per_node"}, methods="explained")
+    shutil.rmtree(home)
     assert set(nodelore.load(result.out).score(NEW).annotations["explanation"]) == {"term: Its meaning."}
+    assert not (home / "store").exists()
 
 
 def test_a_full_export_skips_known_ids(model):

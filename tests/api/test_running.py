@@ -1,12 +1,14 @@
 import json
 import subprocess
 
+import polars as pl
 import pytest
 
 import nodelore
+from nodelore.api.options import remembered
 from nodelore.storage.runs import Run, load_run
 from nodelore.storage.turns import its_turn
-from tests import samples
+from tests import chain, samples
 from tests.processes import NODELORE, job_files
 
 
@@ -21,6 +23,27 @@ def test_a_command_waits_for_the_run_that_is_writing_its_folder_and_resume_refus
             nodelore.resume(failed.id)
         assert not out.exists()
     assert json.loads(process.communicate()[0]) == json.loads((out / "summary.json").read_text())
+
+
+def test_update_remembers_the_files_and_columns_of_the_last_run(run, tmp_path):
+    nodes, path = (
+        samples.graph()[0].rename({"text": "a", "label": "b"}).with_columns(text=pl.lit("other")),
+        tmp_path / "n.csv",
+    )
+    nodes.head(-1).write_csv(path)
+    first = run(path, preset="fast", text="a", label="b", methods=chain.CHEAP)
+    nodes.write_csv(path)
+    updated = nodelore.update(out=first.out, progress=False)
+    assert updated.table("changed").rows() == [(nodes["id"][-1], "added")]
+    assert updated.predictions["label"].equals(nodes["b"])
+
+
+def test_update_never_implies_an_endpoint_or_an_old_table_of_links():
+    settings = {"preset": "fast", "data": {"nodes": "/n.csv", "edges": "/e.csv", "id": "key"}, "time_limit": 9}
+    settings |= {"explain": {"url": "http://127.0.0.1:1/v1", "model": "m"}}
+    kept = remembered(Run("run", settings, None), new_graph=True)
+    assert kept["data.id"] == "key"
+    assert not [name for name in kept if name.startswith(("explain", "data.nodes", "data.edges", "time_limit"))]
 
 
 @pytest.mark.parametrize(

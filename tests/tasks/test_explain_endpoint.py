@@ -174,6 +174,14 @@ def test_a_server_that_ignores_max_tokens_cannot_run_past_the_cap(server, ask):
     assert 0.3 < usage["cost_usd"] <= 0.5
 
 
+def test_a_cost_that_the_endpoint_states_is_shown_without_a_price(server, ask):
+    status, body, headers = completion()
+    body["usage"]["cost"] = 0.01
+    server.answer, usage = lambda request: (status, body, headers), {}
+    ask(5, usage)
+    assert usage["cost_usd"] == pytest.approx(0.05)
+
+
 def test_an_unknown_price_is_unknown_and_caps_requests(server, ask):
     usage = {}
     with pytest.raises(StageError, match="price of gpt-4o-mini is unknown"):

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from nodelore.configs.g2rammar import ClassifierSettings
+from nodelore.configs.g2rammar import Classifying
 from nodelore.graph.randomness import mix
 from nodelore.models.backbone import by_length, padded
 from nodelore.models.contract import Arrays, Context, Labels, View
@@ -18,7 +18,7 @@ HEAD_GAIN = 0.2  # scales the logits: at LoRA's rate, a head on standardised sta
 MOMENT_SAMPLE = 256  # training nodes whose states fix the head's standardisation
 
 
-def fit(view: View, labels: Labels, settings: ClassifierSettings, context: Context) -> Arrays:
+def fit(view: View, labels: Labels, settings: Classifying, context: Context) -> Arrays:
     assert context.earlier is not None
     device, vectors, rows = context.compute.device, view.features["vectors"], np.flatnonzero(labels.train >= 0)
     hub_above = hub_threshold(view, settings.hub_quantile)
@@ -47,7 +47,7 @@ def fit(view: View, labels: Labels, settings: ClassifierSettings, context: Conte
     return context.earlier | reader.learned() | folded | {"hub_above": np.array(hub_above)}
 
 
-def apply(view: View, weights: Arrays, settings: ClassifierSettings, context: Context) -> Arrays:
+def apply(view: View, weights: Arrays, settings: Classifying, context: Context) -> Arrays:
     """Class `probabilities` (eq. 10), and the `lengths` of the sequences in tokens."""
     if "reader" not in context.loaded:
         with seeded(context.seed):
@@ -63,9 +63,9 @@ def apply(view: View, weights: Arrays, settings: ClassifierSettings, context: Co
     return {"probabilities": logits.softmax(1).numpy(), "lengths": lengths}
 
 
-def second_reader(weights: Arrays, settings: ClassifierSettings, context: Context) -> Reader:
+def second_reader(weights: Arrays, settings: Classifying, context: Context) -> Reader:
     """W = W0 + ΔW1 + ΔW2, where ΔW1 comes from `weights` and is frozen, and ΔW2 is new."""
-    folder, node_width = context.folder(str(settings.model)), weights["projection.weight"].shape[1]
+    folder, node_width = context.folder(settings.model), weights["projection.weight"].shape[1]
     reader = Reader(folder, int(weights["layers"]), node_width, context.compute)
     reader.add_adapter("first", int(weights["first_rank"]))
     reader.restore(weights)
@@ -75,7 +75,7 @@ def second_reader(weights: Arrays, settings: ClassifierSettings, context: Contex
 
 
 def spell_nodes(
-    reader: Reader, view: View, rows: np.ndarray, hub_above: float, settings: ClassifierSettings, *stream: int | str
+    reader: Reader, view: View, rows: np.ndarray, hub_above: float, settings: Classifying, *stream: int | str
 ) -> tuple[list[np.ndarray], np.ndarray]:
     """Each row's text and then its walks (eq. 9), with the vectors that their node tokens stand for."""
     grammar = bilingual_grammar(view, settings.structural, settings.semantic, hub_above)

@@ -17,7 +17,7 @@ METHODS = {
             Step(
                 "classifier",
                 "nodelore.models.g2rammar.classifier",
-                "g2rammar.classifier",
+                "g2rammar.classifying",
                 ("keys", "text", "vectors", "roles"),
                 ("given", "strong", "semantic", "hybrid"),
                 version=2,

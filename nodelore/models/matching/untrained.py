@@ -3,9 +3,10 @@
 import numpy as np
 
 from nodelore.graph.links.embedding import unit
+from nodelore.graph.products import single
 from nodelore.models.contract import Context, Examples, Vectors, View
-from nodelore.models.frozen.content import columns, fit_content
-from nodelore.models.frozen.hops import convolution, smoothed
+from nodelore.models.frozen.content import fit_content
+from nodelore.models.frozen.hops import convolution, smoothed, smoothed_content
 
 
 def bm25(view: View, examples: Examples, settings: None, context: Context) -> tuple[Vectors, Vectors]:
@@ -25,8 +26,7 @@ def smooth(view: View, examples: Examples, settings: None, context: Context) -> 
     """The cosine of centred content, smoothed over the links. A name is compared with smoothed sentence vectors."""
     if examples.name_vectors is not None:
         return smoothed_vectors(view), examples.name_vectors
-    links = convolution(view)
-    vectors = unit(np.hstack([smoothed(view, links, block) for block in columns(view, fit_content(view))]))
+    vectors = unit(single(smoothed_content(view, fit_content(view), np.arange(view.size))))
     return vectors, vectors
 
 

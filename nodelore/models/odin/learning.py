@@ -18,14 +18,14 @@ from nodelore.models.odin.batches import Reader
 from nodelore.models.odin.network import Odin
 from nodelore.models.odin.sampling import Sampler, sampler
 from nodelore.models.odin.whole import encode_graph
-from nodelore.models.pretrained import Tokens
+from nodelore.models.pretrained import Tokens, without_head
 from nodelore.models.training import Schedule, train
 
 
 def load_network(settings: EncoderSettings, weights: Arrays | None, context: Context) -> Odin:
     """On the pretrained backbone, with whichever of its weights `weights` holds."""
     network = Odin(load_backbone(context.folder(str(settings.model)), context.compute), settings)
-    load_changed(network, {name: value for name, value in (weights or {}).items() if not name.startswith("head.")})
+    load_changed(network, without_head(weights or {}))
     return network
 
 

@@ -12,7 +12,7 @@ METHODS = {
             Step(
                 "selector",
                 "nodelore.models.plm.selector",
-                "stage.selector",
+                "stage.selecting",
                 ("keys", "text", "explanation", "vectors"),
                 ("given", "semantic"),
                 spreads=True,

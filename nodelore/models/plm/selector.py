@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from nodelore.configs.compute import Compute
-from nodelore.configs.plm import SelectorSettings
+from nodelore.configs.plm import Selecting
 from nodelore.graph.adjacency import row_means
 from nodelore.graph.parallel import slices
 from nodelore.graph.products import product, single
@@ -41,7 +41,7 @@ class Selector(nn.Module):
         return self.head(torch.einsum("bt,btd->bd", log_alpha.exp(), tokens)).float(), divergence
 
 
-def fit(view: View, labels: Labels, settings: SelectorSettings, context: Context) -> Arrays:
+def fit(view: View, labels: Labels, settings: Selecting, context: Context) -> Arrays:
     encoder, device = _encoder(settings, context), context.compute.device
     candidates = _candidates(view, encoder, settings)
     lengths = np.array([len(tokens) for tokens in candidates])
@@ -80,7 +80,7 @@ def fit(view: View, labels: Labels, settings: SelectorSettings, context: Context
     return weights_of(network)
 
 
-def apply(view: View, weights: Arrays, settings: SelectorSettings, context: Context) -> Arrays:
+def apply(view: View, weights: Arrays, settings: Selecting, context: Context) -> Arrays:
     """Each node's candidate `tokens` [N, T], padded with -1, and their `ranks` [N, T], 0 for the best."""
     encoder = _encoder(settings, context)
     candidates = _candidates(view, encoder, settings)
@@ -119,12 +119,12 @@ def _condition(view: View) -> np.ndarray:
     return values * np.float32(math.sqrt(values.shape[1]))
 
 
-def _candidates(view: View, encoder: Encoder, settings: SelectorSettings) -> list[np.ndarray]:
+def _candidates(view: View, encoder: Encoder, settings: Selecting) -> list[np.ndarray]:
     """The enriched text (eq. 5), as tokens."""
     own = encoder.tokens(view.features["text"], settings.text_tokens)
     added = encoder.tokens(view.features.get("explanation", [""] * view.size), settings.explanation_tokens)
     return [np.concatenate(parts)[: encoder.tokens.longest - 2] for parts in zip(own, added, strict=True)]
 
 
-def _encoder(settings: SelectorSettings, context: Context) -> Encoder:
+def _encoder(settings: Selecting, context: Context) -> Encoder:
     return frozen_encoder(context.folder(str(settings.model)), context.compute)

@@ -17,6 +17,7 @@ from nodelore.graph.randomness import mix
 from nodelore.models.backbone import changed_weights, load_backbone, padded
 from nodelore.models.contract import Arrays, Context
 from nodelore.models.encoder import SHARD, Encoder
+from nodelore.models.pretrained import without_head
 from nodelore.models.training import Schedule, seeded, train
 
 HEAD_GAIN = 8.0  # scales the new head's logits, so that it learns quickly at the encoder's small rate
@@ -93,8 +94,7 @@ def draw_batches(lengths: np.ndarray, keys: np.ndarray, steps: int, size: int, s
 
 def tuned_encoder(weights: Arrays, settings: TuningSettings, context: Context) -> Encoder:
     if "encoder" not in context.loaded:
-        changed = {name: weight for name, weight in weights.items() if not name.startswith("head.")}
-        context.loaded["encoder"] = Encoder(context.folder(str(settings.model)), context.compute, changed)
+        context.loaded["encoder"] = Encoder(context.folder(str(settings.model)), context.compute, without_head(weights))
     return context.loaded["encoder"]
 
 

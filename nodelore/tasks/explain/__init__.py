@@ -7,7 +7,7 @@ once (mode `glossary`) or is asked about each text (mode `per_node`).
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
@@ -18,7 +18,7 @@ from nodelore.storage.readers import fingerprint
 from nodelore.storage.schemas import SCHEMAS
 from nodelore.storage.store import Store
 from nodelore.tasks.explain.endpoint import ask_endpoint, estimate_endpoint
-from nodelore.tasks.explain.local import ask_locally, define_locally, local_seconds
+from nodelore.tasks.explain.local import ask_loaded, ask_locally, define_locally, local_seconds
 from nodelore.tasks.explain.replies import explain_from_file, read_replies
 from nodelore.tasks.explain.settings import resolved
 from nodelore.tasks.stage import Output, Stage, Work
@@ -26,6 +26,9 @@ from nodelore.text.glossary import explain_with, glossary_of, opening
 from nodelore.text.prompts import prompt_for
 from nodelore.text.replies import Explained
 from nodelore.text.terms import find_terms, term_budget
+
+if TYPE_CHECKING:
+    from nodelore.models.generator import Generator
 
 FALLBACKS = {
     "empty": "the text is empty",
@@ -97,11 +100,11 @@ def run(work: Work, settings: ExplainSettings, compute: Compute | None = None) -
 
 
 def apply(
-    texts: list[str], glossary: pl.DataFrame, settings: ExplainSettings, compute: Compute | None = None
+    texts: list[str], glossary: pl.DataFrame, settings: ExplainSettings, generator: "Generator | None" = None
 ) -> list[str | None]:
     """New nodes' explanations: from the glossary or embedded model that known nodes used, or from a given URL."""
-    if settings.enabled and settings.mode == "per_node" and not settings.url:
-        asking = partial(ask_locally, settings=resolved(settings), compute=compute or Compute(), store=Store())
+    if generator:
+        asking = partial(ask_loaded, settings=resolved(settings), generator=generator)
         return [found for found, _ in unless_empty(texts, asking)]
     if settings.url and settings.mode != "glossary" and glossary.is_empty():
         # One unusable reply among a few new nodes is no reason to refuse them all a prediction.

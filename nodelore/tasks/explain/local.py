@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from nodelore.configs.compute import Compute
 from nodelore.configs.explain import ExplainSettings
+from nodelore.graph.parallel import slices
 from nodelore.storage.formats import key_of
 from nodelore.storage.hub import fetch_model, revision_of
 from nodelore.storage.items import ItemCache, item_key
@@ -61,8 +62,7 @@ def ask_locally(texts: Sequence[str], settings: ExplainSettings, compute: Comput
     generator, ordered = loader(settings, compute), sorted(set(texts), key=lambda text: (-len(text), text))
 
     def answer(shard: list[str]) -> list[bytes]:
-        answers = generator().answer([prompt_for(text, settings) for text in shard], settings.max_tokens)
-        return [json.dumps([text, "stop" if ended else "length"]).encode() for text, ended in answers]
+        return [json.dumps([reply.text, reply.finish]).encode() for reply in _replies(generator(), shard, settings)]
 
     keys = [item_key(prompt_for(text, settings)) for text in ordered]
     replies = cache_for(settings, compute, store).fill(keys, ordered, answer, settings.local_batch, "Explaining texts")
@@ -71,9 +71,21 @@ def ask_locally(texts: Sequence[str], settings: ExplainSettings, compute: Comput
     return [results[text] for text in texts]
 
 
+def ask_loaded(texts: Sequence[str], settings: ExplainSettings, generator: "Generator") -> list[Explained]:
+    """The same from a model that is at hand, with no store."""
+    batches = (texts[at] for at in slices(len(texts), settings.local_batch))
+    replies = (reply for batch in batches for reply in _replies(generator, batch, settings))
+    return [parse(reply, text, settings.reply_format) for reply, text in zip(replies, texts, strict=True)]
+
+
 def local_seconds(prompts: Sequence[str], settings: ExplainSettings, compute: Compute, store: Store) -> float:
     """A rough time for the prompts that are not cached."""
     keys = set(map(item_key, prompts))
     missing = len(keys) - len(cache_for(settings, compute, store).get(keys))
     each = TERM_SECONDS if settings.mode == "glossary" else TOKEN_SECONDS * settings.max_tokens
     return LOAD_SECONDS + missing * each * (1 if compute.bf16 else 2) if missing else 0.0
+
+
+def _replies(generator: "Generator", texts: Sequence[str], settings: ExplainSettings) -> list[Reply]:
+    answers = generator.answer([prompt_for(text, settings) for text in texts], settings.max_tokens)
+    return [Reply(text, "stop" if ended else "length") for text, ended in answers]

@@ -88,7 +88,7 @@ class Scorer(SavedModel):
         explanations = (
             replies
             if replies and glossary.is_empty()
-            else explain.apply(texts, glossary, self.settings.explain, self.compute)
+            else explain.apply(texts, glossary, self.settings.explain, self.generator)
         )
         features["explanation"] = filled = [explanation or "" for explanation in explanations]
         return features | {"explained": self._embed(filled)}, explanations

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -25,6 +25,9 @@ from nodelore.storage.output_folder import is_published
 from nodelore.storage.readers.wording import listing, quote
 from nodelore.tasks.views import as_graph
 from nodelore.text import lexical
+
+if TYPE_CHECKING:
+    from nodelore.models.generator import Generator
 
 
 @contextmanager
@@ -62,6 +65,16 @@ class SavedModel:
         return Encoder(self.pretrained(str(self.settings.embed.model)), self.compute)
 
     @cached_property
+    def generator(self) -> "Generator | None":
+        """The embedded model, if it explained each known node and no endpoint takes its place."""
+        settings = self.settings.explain
+        if not settings.enabled or settings.mode != "per_node" or settings.url:
+            return None
+        from nodelore.models.generator import Generator
+
+        return Generator(self.pretrained(settings.local_model), self.compute)
+
+    @cached_property
     def changed(self) -> dict[str, str]:
         """The nodes that `update` has found added, edited or removed since the model was trained."""
         path = self.saved.folder.with_name("changed.parquet")
@@ -91,9 +104,7 @@ class SavedModel:
         """The very revision that the model was trained on."""
         revision = self.saved.description["revisions"][name]
         if Path(name).is_absolute() and revision_of(name) != revision:
-            raise InputError(
-                f"The model was trained on the encoder in {name}, which has moved or changed. Put it back."
-            )
+            raise InputError(f"The model was trained with the one in {name}, which has moved or changed. Put it back.")
         return fetch_model(name, revision)
 
 

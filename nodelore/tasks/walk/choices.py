@@ -23,14 +23,12 @@ def resolve(settings: Settings, foreign_script: bool) -> Settings:
     """The settings with every model and method named."""
     encoder = settings.embed.model or (MULTILINGUAL_ENCODER if foreign_script else ENCODER)
     plm = replace(settings.stage.plm, model=settings.stage.plm.model or encoder)
-    classifier = replace(settings.g2rammar.classifier, model=settings.g2rammar.pretrain.model)
     deep = settings.embed.model or (MULTILINGUAL_ENCODER if foreign_script else DEEP_ENCODER)
     return replace(
         settings,
         embed=replace(settings.embed, model=encoder),
         finetune=replace(settings.finetune, model=settings.finetune.model or encoder),
-        stage=replace(settings.stage, plm=plm, selector=replace(settings.stage.selector, model=plm.model)),
-        g2rammar=replace(settings.g2rammar, classifier=classifier),
+        stage=replace(settings.stage, plm=plm),
         odin=settings.odin.changed(model=settings.odin.model or deep),
         light_odin=settings.light_odin.changed(model=settings.light_odin.model or encoder),
         train=replace(settings.train, methods=method_names(settings)),

@@ -88,12 +88,12 @@ class Budget:
         """Add a reply to what this attempt shows as spent."""
         self.usage["input_tokens"] += input_tokens
         self.usage["output_tokens"] += output_tokens
-        if self.price:
-            self.usage["cost_usd"] += cost
+        if cost:  # without a price, an endpoint may still say what it charged
+            self.usage["cost_usd"] = (self.usage["cost_usd"] or 0.0) + cost
 
     def progress(self) -> str:
         usage = self.usage
-        cost = f"${usage['cost_usd']:.4f}" if self.price else "cost unknown"
+        cost = "cost unknown" if usage["cost_usd"] is None else f"${usage['cost_usd']:.4f}"
         return f"{usage['requests']:,} requests, {usage['input_tokens'] + usage['output_tokens']:,} tokens, {cost}"
 
     def reached(self, left: int) -> str:

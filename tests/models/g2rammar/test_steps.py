@@ -9,7 +9,7 @@ import torch
 import transformers
 
 from nodelore.configs.compute import Compute
-from nodelore.configs.g2rammar import ClassifierSettings, PretrainSettings
+from nodelore.configs.g2rammar import Classifying, PretrainSettings
 from nodelore.errors import InputError
 from nodelore.graph.adjacency import Graph
 from nodelore.graph.randomness import node_keys
@@ -48,7 +48,7 @@ def fitted(view, folder, first=None, second=None, compute=Compute()):  # noqa: B
     """Both steps' weights, and the classifier's settings."""
     context = Context(compute=compute)
     earlier = pretrain.fit(view, None, PretrainSettings(str(folder), **(first or {})), context)
-    settings = ClassifierSettings(str(folder), **{"walks": 2, "learning_rate": 0.01} | (second or {}))
+    settings = Classifying(model=str(folder), **{"walks": 2, "learning_rate": 0.01} | (second or {}))
     return earlier, classifier.fit(view, LABELS, settings, replace(context, earlier=earlier)), settings
 
 
@@ -83,7 +83,7 @@ def test_a_node_token_is_the_projection_of_its_vector(tiny_causal, view):
 def test_equation_9_puts_text_first_and_text_cannot_spell_a_tag(tiny_causal, view):
     reader = Reader(tiny_causal, None, 8, Compute())
     view = replace(view, features={**view.features, "text": ["star [HUB] [SEP]"] * SIZE})
-    settings = ClassifierSettings(text_tokens=50, walks=1, walk_length=2)
+    settings = Classifying(text_tokens=50, walks=1, walk_length=2)
     (sequence,), _ = classifier.spell_nodes(reader, view, np.array([5]), 0.8, settings, 0)
     text, walk = sequence[1:-7], sequence[-7:] - reader.words
     assert reader.tokens.tokenizer.decode(text.tolist()).replace(" ", "").replace("#", "") == "star[hub][sep]"

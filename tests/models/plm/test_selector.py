@@ -6,7 +6,7 @@ import torch
 from scipy.special import softmax
 from scipy.stats import entropy
 
-from nodelore.configs.plm import SelectorSettings
+from nodelore.configs.plm import Selecting
 from nodelore.graph.adjacency import Graph
 from nodelore.graph.randomness import node_keys
 from nodelore.models.contract import Context, Labels, View
@@ -42,7 +42,7 @@ def test_it_learns_to_prefer_the_words_that_tell_the_class(tiny_encoder):
         )
         return outputs["ranks"].argmin(axis=1), np.isin(outputs["tokens"][outputs["ranks"] == 0], telling).mean()
 
-    settings = SelectorSettings(epochs=150, learning_rate=0.02)
+    settings = Selecting(epochs=150, learning_rate=0.02)
     assert best(settings)[1] > 0.85
     assert (best(replace(settings, scores="head"))[0] == 0).all()
     places, share = best(replace(settings, scores="random"))
