@@ -28,7 +28,7 @@ from nodelore.graph.randomness import node_keys
 from nodelore.models.backbone import load_backbone
 from nodelore.models.contract import Context, View
 from nodelore.models.odin import learning, pretrain
-from nodelore.models.odin.batches import encode_batch, encode_hops
+from nodelore.models.odin.batches import embedded, encode_batch, mean_of, run_segment
 from nodelore.models.odin.sampling import Hop
 from nodelore.models.odin.whole import encode_graph
 from nodelore.models.training import Schedule, train, tuned
@@ -37,7 +37,7 @@ from nodelore.tasks.views import as_graph
 
 
 def encode_trees(network, read, roots, sample, full):
-    """A node is encoded once for every place that it has in any root's tree."""
+    """A node is encoded once for every place that it has in any root's tree, with all of its tokens in each layer."""
     nodes, hops = roots, []
     for _ in network.graph_layers:
         near = sample(nodes)
@@ -45,7 +45,12 @@ def encode_trees(network, read, roots, sample, full):
         places = len(nodes) + slots.cumsum().reshape(near.shape) - 1
         hops.insert(0, Hop(np.arange(len(nodes)), np.where(near >= 0, places, -1)))
         nodes = np.concatenate([nodes, np.where(near >= 0, near, nodes[:, None])[slots]])
-    return encode_hops(network, read, nodes, hops)
+    inputs = embedded(network, read, nodes)
+    for segment, hop in enumerate(hops):
+        pooled, states = run_segment(network, segment, inputs, np.arange(len(inputs[1])))
+        inputs = states[: len(hop.own)], inputs[1][: len(hop.own)], *mean_of(pooled, hop)
+    pooled, states = run_segment(network, len(hops), inputs, np.arange(len(roots)))
+    return network.vectors(pooled), states
 
 
 PEERS = {"full trees": partial(encode_trees, full=True), "pruned trees": partial(encode_trees, full=False)}

@@ -1,7 +1,6 @@
 """Odin on a batch of nodes with their sampled neighbourhood, for training."""
 
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 import torch
@@ -16,18 +15,40 @@ Reader = Callable[[int], np.ndarray]  # a node's token ids, special ones include
 
 def encode_batch(network: Odin, read: Reader, roots: np.ndarray, sample: Sampler) -> tuple[Tensor, Tensor]:
     """The roots' vectors [B, D], and their last states [B, T, D]."""
-    return encode_hops(network, read, *unfold(roots, sample, len(network.segments) - 1, network.hops))
+    nodes, hops = unfold(roots, sample, len(network.segments) - 1, network.hops)
+    inputs: tuple[Tensor, ...] = embedded(network, read, nodes)
+    for segment, hop in enumerate(hops):
+        pooled, states = run_segment(network, segment, inputs, hop.own)
+        inputs = states, inputs[1][hop.own], *mean_of(pooled, hop)
+    pooled, states = run_segment(network, len(hops), inputs, np.arange(len(roots)))
+    return network.vectors(pooled), states
 
 
-def encode_hops(network: Odin, read: Reader, nodes: np.ndarray, hops: list[Hop]) -> tuple[Tensor, Tensor]:
-    """The same for the last hop's rows, from the `nodes` that the first segment encodes."""
+def embedded(network: Odin, read: Reader, nodes: np.ndarray) -> tuple[Tensor, Tensor]:
+    """The first states [B, T, D] and their mask. In one piece, as each has a gradient the size of the vocabulary."""
     tokens, mask = padded([read(node) for node in nodes.tolist()], str(next(network.parameters()).device))
-    states = _in_chunks(network.begin, tokens, mask)
-    for segment, hop in enumerate(hops, 1):
-        near, own = mean_of(network.pool(states, mask), hop), torch.as_tensor(hop.own, device=mask.device)
-        mask = mask.index_select(0, own)
-        states = _in_chunks(partial(network.advance, segment), states.index_select(0, own), mask, *near)
-    return network.vectors(network.pool(states, mask)), states
+    return network.embed(tokens), mask
+
+
+def run_segment(network: Odin, segment: int, inputs: tuple[Tensor, ...], kept: np.ndarray) -> tuple[Tensor, Tensor]:
+    """Every row's pooled state [B, D], and the states [K, T, D] of the rows `kept`. `inputs` are those of `advance`.
+
+    Rows of like length run together: that spares padding, and keeps a CPU's work in its cache.
+    """
+    mask, pooled, states = inputs[1], [], []
+    lengths, whole = mask.sum(1).cpu().numpy(), np.isin(np.arange(len(mask)), kept)
+    groups = np.flatnonzero(whole), np.flatnonzero(~whole)
+    chunks = [rows[at] for rows in groups for at in by_length(lengths[rows].tolist(), str(mask.device))]
+    order = torch.as_tensor(np.concatenate(chunks), device=mask.device)
+    parts = (tensor.index_select(0, order).split(list(map(len, chunks))) for tensor in inputs)
+    for (row, *_), own, real, *around in zip(chunks, *parts, strict=True):
+        own, real = own[:, : lengths[row]], real[:, : lengths[row]]
+        result = network.advance(segment, own, real, *around, to_pool=not whole[row])
+        pooled.append(network.pool(result, real))
+        if whole[row]:
+            states.append(nn.functional.pad(result, (0, 0, 0, mask.shape[1] - lengths[row])))
+    places = order.argsort()
+    return torch.cat(pooled).index_select(0, places), torch.cat(states).index_select(0, places[kept])
 
 
 def mean_of(pooled: Tensor, hop: Hop) -> tuple[Tensor, Tensor]:
@@ -36,16 +57,3 @@ def mean_of(pooled: Tensor, hop: Hop) -> tuple[Tensor, Tensor]:
     values = pooled.index_select(0, near.clamp(min=0).flatten()).unflatten(0, near.shape) * (near >= 0)[..., None]
     counts = (near >= 0).sum(1)
     return values.sum(1) / counts.clamp(min=1)[:, None], counts
-
-
-def _in_chunks(segment: Callable[..., Tensor], states: Tensor, mask: Tensor, *rest: Tensor) -> Tensor:
-    """Run a segment on rows of like length together: that spares padding, and keeps a CPU's work in its cache."""
-    lengths = mask.sum(1).tolist()
-    chunks = list(by_length(lengths, str(mask.device)))
-    order, results = torch.as_tensor(np.concatenate(chunks), device=mask.device), []
-    parts = (tensor.index_select(0, order).split(list(map(len, chunks))) for tensor in (states, mask, *rest))
-    for chunk, own, real, *others in zip(chunks, *parts, strict=True):
-        longest = lengths[chunk[0]]
-        result = segment(own[:, :longest], real[:, :longest], *others)
-        results.append(nn.functional.pad(result, (0, 0, 0, mask.shape[1] - longest)))
-    return torch.cat(results).index_select(0, order.argsort())

@@ -30,12 +30,14 @@ class Block(nn.Module):
         self.widen, self.activation, self.narrow, self.second_norm = parts[5:]
         self.heads, self.dropout = heads, nn.Dropout(dropout)
 
-    def forward(self, states: Tensor, token: Tensor | None, bias: Tensor) -> Tensor:
+    def forward(self, states: Tensor, token: Tensor | None, bias: Tensor, first: int | None = None) -> Tensor:
         """The graph token is a key and a value, never a query: [B, T, D], [B, D], [B, 1 + T] -> [B, T, D].
 
-        `bias` is added to the attention logits. Its first column is the token's.
+        `bias` is added to the attention logits. Its first column is the token's. With `first`, only that many
+        positions get a new state.
         """
         read = states if token is None else torch.cat([token[:, None].to(states.dtype), states], dim=1)
+        states = states[:, :first]
         query, key, value = (
             part.unflatten(2, (self.heads, -1)).transpose(1, 2)
             for part in (self.query(states), self.key(read), self.value(read))

@@ -43,23 +43,21 @@ class Odin(nn.Module):
             nn.ModuleList([self.embeddings, *blocks[: settings.frozen_layers]]).requires_grad_(False)
         self.to(backbone.device).eval()
 
-    def begin(self, tokens: Tensor, mask: Tensor) -> Tensor:
-        """The first segment, which sees text alone: [B, T], [B, T] -> [B, T, D]."""
-        states, bias = self.embeddings(input_ids=tokens.long()), self._bias(mask)
-        for at in self.segments[0]:
-            states = self.blocks[at](states, None, bias)
-        return states
+    def embed(self, tokens: Tensor) -> Tensor:
+        """[B, T] -> [B, T, D]."""
+        return self.embeddings(input_ids=tokens.long())
 
-    def advance(self, segment: int, states: Tensor, mask: Tensor, near: Tensor, counts: Tensor) -> Tensor:
-        """A later segment. `near` [B, D] is the mean of `counts` [B] neighbours' pooled states as it begins.
+    def advance(self, segment: int, states: Tensor, mask: Tensor, *around: Tensor, to_pool: bool = False) -> Tensor:
+        """A segment's states [B, T, D]. If they are only `to_pool`, its last layer skips those that `pool` ignores.
 
-        A node without neighbours stands in for them. A segment without layers adds its token to the output.
+        The first segment sees text alone. For a later one, `around` is the mean [B, D] of the neighbours' pooled states
+        as it begins, and their number [B]. A segment without layers adds its token to the output.
         """
         layers, bias, token = self.segments[segment], self._bias(mask), None
         for at in layers or [layers.start]:
-            own = self.pool(states, mask)
-            token = self._token(at, own, torch.where(counts[:, None] > 0, near, own), counts, token)
-            states = self.blocks[at](states, token, bias) if layers else states + cast(Tensor, token)[:, None]
+            token = self._token(at, self.pool(states, mask), token, *around) if segment else None
+            first = 1 if to_pool and self.settings.pooling == "cls" and at + 1 == layers.stop else None
+            states = self.blocks[at](states, token, bias, first) if layers else states + cast(Tensor, token)[:, None]
         return states
 
     def pool(self, states: Tensor, mask: Tensor) -> Tensor:
@@ -72,8 +70,9 @@ class Odin(nn.Module):
         """The last pooled states, such that a dot product is their similarity."""
         return nn.functional.normalize(pooled, dim=1) if self.settings.temperature else pooled
 
-    def _token(self, at: int, own: Tensor, near: Tensor, counts: Tensor, previous: Tensor | None) -> Tensor | None:
-        strategy = self.settings.strategy
+    def _token(self, at: int, own: Tensor, previous: Tensor | None, near: Tensor, counts: Tensor) -> Tensor | None:
+        """A node without neighbours stands in for them."""
+        strategy, near = self.settings.strategy, torch.where(counts[:, None] > 0, near, own)
         if at in self.graph_layers or strategy == "PG":
             return self.aggregators[str(max(layer for layer in self.graph_layers if layer <= at))](own, near)
         if strategy == "ME":
