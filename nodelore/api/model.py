@@ -13,6 +13,7 @@ from nodelore.errors import InputError
 from nodelore.graph.randomness import node_keys
 from nodelore.storage.readers import NewNodes, read_new, to_tables
 from nodelore.storage.readers.class_names import read_class_names
+from nodelore.storage.readers.labels import as_classes
 from nodelore.storage.schemas import SCHEMAS
 from nodelore.storage.writers import check_target, write_table
 from nodelore.tasks import tables
@@ -34,10 +35,10 @@ class Scores:
     @cached_property
     def predictions(self) -> pl.DataFrame:
         """id, label, split, predicted and confidence, as in a run's predictions."""
-        given = pl.DataFrame({"id": self._new.ids, "label": self._new.labels}).with_columns(
-            split=pl.lit(None, pl.String)
-        )
-        return tables.prediction_table(given, self._probabilities, self._scorer.classes)
+        classes = self._scorer.classes
+        labels = as_classes(self._new.labels, () if classes is None else classes, self._scorer.settings.data)
+        given = pl.DataFrame({"id": self._new.ids, "label": labels}).with_columns(split=pl.lit(None, pl.String))
+        return tables.prediction_table(given, self._probabilities, classes)
 
     @cached_property
     def probabilities(self) -> pl.DataFrame:

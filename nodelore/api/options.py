@@ -69,7 +69,6 @@ ELSEWHERE = {
     "ray": "cluster.ray",
 } | {name: name for name in ("preset", "bfs", "seed", "time_limit", "device", "threads")}
 OCCASION = {"job", "cluster", "time_limit", "device", "threads"}
-GRAPH = ("data.nodes", "data.edges", "data.dataset", "data.data_dir")
 
 
 def changes_of(options: Mapping[str, Any]) -> dict[str, Any]:
@@ -88,18 +87,18 @@ def changes_of(options: Mapping[str, Any]) -> dict[str, Any]:
     )
 
 
-def settings_for(nodes: Table, edges: Table, options: Mapping[str, Any]) -> Settings:
+def settings_for(nodes: Table, edges: Table, options: Mapping[str, Any], last: Run | None = None) -> Settings:
+    """Without a config file, they start from those of the `last` run."""
     tables = dict(zip(("nodes", "edges"), to_tables(nodes, edges), strict=True)) if nodes is not None else {}
     paths = {f"data.{name}": _as_path(name, table) for name, table in tables.items() if table is not None}
-    return load_settings(options.get("config"), changes_of(options) | paths)
+    return load_settings(options.get("config"), changes_of(options) | paths, _remembered(last) if last else None)
 
 
-def remembered(run: Run, new_graph: bool) -> dict[str, Any]:
+def _remembered(run: Run) -> dict[str, Any]:
     """The settings that a run was given, less those of that one occasion. Its endpoint or replies are never implied."""
     stated = stated_in(validate(run.settings))
     sections = OCCASION | ({"explain"} if stated.keys() & {"explain.url", "explain.replies"} else set())
     kept = {name: value for name, value in stated.items() if name.partition(".")[0] not in sections}
-    kept = {name: value for name, value in kept.items() if not (new_graph and name in GRAPH)}
     return kept | {"preset": run.settings["preset"]}
 
 

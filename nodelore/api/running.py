@@ -9,7 +9,7 @@ from typing import Any, Unpack
 
 import polars as pl
 
-from nodelore.api.options import Options, Table, changes_of, remembered, settings_for
+from nodelore.api.options import Options, Table, changes_of, settings_for
 from nodelore.api.result import Result, Results
 from nodelore.errors import NodeloreError, RunFailed, StageError, StorageError
 from nodelore.graph.randomness import node_keys, uniform
@@ -66,11 +66,8 @@ def update(
 
     Without a config file, it starts from the settings of the folder's last run. With no model there, it is `run`.
     """
-    if out and not options.get("config") and (last := find_run(last_run(Path(out).expanduser()))):
-        options = {
-            "settings": remembered(last, nodes is not None or bool(options.get("dataset"))) | changes_of(options)
-        }
-    return Result(start("update", nodes, edges, out, progress, options))
+    last = find_run(last_run(Path(out).expanduser())) if out else None
+    return Result(_execute(new_run("update", settings_for(nodes, edges, options, last), out), progress))
 
 
 def plan(

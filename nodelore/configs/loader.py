@@ -29,20 +29,29 @@ def preset_names() -> list[str]:
     return sorted(entry.name.removesuffix(".yaml") for entry in PRESETS.iterdir())
 
 
-def stated_by(config: str | Path | None, changes: Mapping[str, Any]) -> dict[str, Any]:
-    """A config file's values and then `changes`, by dotted name. Paths become absolute."""
-    filed = _anchored(_flat(_read_config(Path(config)), str(config)), Path(config).parent) if config else {}
+def stated_by(
+    config: str | Path | None, changes: Mapping[str, Any], earlier: Mapping[str, Any] | None = None
+) -> dict[str, Any]:
+    """A config file's values, or else the `earlier` ones, and then `changes`, by dotted name. Paths become absolute."""
+    filed = _anchored(_flat(_read_config(Path(config)), str(config)), Path(config).parent) if config else earlier or {}
     changes = _anchored(_flat(changes, "settings"), Path())
     if "stand_ins" in filed and changes.get("preset", filed.get("preset")) != filed.get("preset"):  # a run wrote it
         raise InputError(f"{config} fixes every setting, so --preset would change none. Give one or the other.")
-    if changes.keys() & set(GRAPH) and (filed.get("data.nodes") or filed.get("data.dataset")):
+    if changes.keys() & set(GRAPH) and any(map(filed.get, GRAPH)):
+        if filed.get("data.edges") and not changes.keys() & {"data.edges", "data.neighbours", "data.dataset"}:
+            raise InputError(
+                f"{config or 'The last run'} has a table of links, and only nodes are given. "
+                "Give the links too, or go without them: --set data.edges=null."
+            )
         filed = {name: value for name, value in filed.items() if name not in (*GRAPH, "data.edges")}
-    return filed | changes
+    return {**filed, **changes}
 
 
-def load_settings(config: str | Path | None = None, changes: Mapping[str, Any] | None = None) -> Settings:
+def load_settings(
+    config: str | Path | None = None, changes: Mapping[str, Any] | None = None, earlier: Mapping[str, Any] | None = None
+) -> Settings:
     """`changes` are nested or dotted, such as {"embed.tokens": 64}."""
-    stated = stated_by(config, changes or {})
+    stated = stated_by(config, changes or {}, earlier)
     preset = stated.get("preset", "standard")
     if preset not in preset_names():
         raise InputError(f"There is no preset {preset!r}. Choose from {', '.join(preset_names())}.")

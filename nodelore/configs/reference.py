@@ -15,6 +15,7 @@ Settings lie in layers, each over the last: the preset, a `--config` file, the n
 
 A config file has the sections below as nested YAML, and its relative paths start from its own folder. It may be up to
 1 MiB and {MAX_DEPTH} levels deep, without aliases. Every output folder has a `config.yaml` that repeats its run.
+A graph that you name beside a config file replaces the file's whole graph, so give its links too.
 
 A cap named `*_per_node` allows that much work for each of the first 4,096 nodes, and grows as the square root of the
 node count beyond them. `python -m nodelore.configs.reference` writes this page from the code.

@@ -15,9 +15,14 @@ from nodelore.report.wording import FILTERS
 
 
 def render(summary: dict[str, Any], tables: Mapping[str, pl.DataFrame], embedding: np.ndarray) -> str:
-    """`tables` has "predictions" (with each node's "text"), "suspect_labels", "links" and "nodes"."""
+    """`tables` has "predictions" (with each node's "text"), "suspect_labels", "links" and "nodes".
+
+    Where the model is an earlier run's, "measured" holds that run's predictions, which its scores come from.
+    """
     predictions = tables["predictions"].cast(dict.fromkeys(("label", "split", "predicted"), pl.String))
-    nodes, test = tables["nodes"], trust.scored(predictions, "test")
+    labelled = tables.get("measured", predictions).drop_nulls("label")
+    measured = pl.concat([labelled, predictions.filter(pl.col("label").is_null())], how="diagonal")
+    nodes, test = tables["nodes"], trust.scored(measured, "test")
     methods = {row["method"]: row for row in summary["leaderboard"]}
     facts = {
         "summary": summary,
@@ -26,9 +31,9 @@ def render(summary: dict[str, Any], tables: Mapping[str, pl.DataFrame], embeddin
         "classified": predictions["predicted"].count() > 0,
         "text_only": methods.get("text", {}).get("test_accuracy"),
         "descriptions": {name: method.description for name, method in METHODS.items()},
-        "val_nodes": len(trust.scored(predictions, "val")),
+        "val_nodes": len(trust.scored(measured, "val")),
         "fewest": trust.FEWEST,
-        "acceptance": trust.acceptance(predictions),
+        "acceptance": trust.acceptance(measured),
         "atlas": atlas(predictions, embedding),
         "degrees": structure.degree_bands(nodes),
         "roles": structure.roles(nodes),

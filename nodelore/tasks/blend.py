@@ -11,10 +11,12 @@ from nodelore.metrics.classification import accuracy
 from nodelore.models import blend
 from nodelore.models.contract import Context
 from nodelore.models.lookup import file_name
+from nodelore.storage.readers.wording import count
 from nodelore.tasks.stage import Output, Work
 from nodelore.tasks.views import load_labels, load_view, probabilities_of
 
 UNCALIBRATED = "There are no validation labels, so the confidences rank predictions but are not calibrated."
+ROUGH_BELOW = 50  # validation labels
 
 
 def weigh(work: Work, settings: BlendSettings) -> Output:
@@ -29,7 +31,7 @@ def weigh(work: Work, settings: BlendSettings) -> Output:
     scores = {name: accuracy(values[rows], labels.val[rows]) for name, values in methods.items()}
     scores["blend"] = accuracy(blend.apply(fitted, chosen)[rows], labels.val[rows])
     files = {"blend.json": asdict(fitted)} | {f"chosen/{file_name(name)}.json": True for name in chosen}
-    return Output(files, {"weights": fitted.weights, "val_accuracy": scores}, [] if rows.any() else [UNCALIBRATED])
+    return Output(files, {"weights": fitted.weights, "val_accuracy": scores}, _caution(int(rows.sum())))
 
 
 def fold(work: Work, settings: BlendSettings, compute: Compute, seed: int) -> Output:
@@ -53,3 +55,8 @@ def deliver(work: Work) -> Output:
         values = blend.widened(values, folds.shape[1], 0)
         values[learned], values[trained] = blend.widened(measured, folds.shape[1], 0), folds[trained]
     return Output({"outputs.safetensors": {"probabilities": values}})
+
+
+def _caution(validated: int) -> list[str]:
+    rough = f"The confidences rest on only {count(validated, 'validation label')}, so they may be far too high."
+    return [] if validated >= ROUGH_BELOW else [rough if validated else UNCALIBRATED]

@@ -36,24 +36,30 @@ def run(work: Work, settings: ExportSettings, recipe: dict[str, Any]) -> Output:
 def updated(work: Work, settings: ExportSettings) -> Output:
     """The output of `update`, whose model is an earlier run's."""
     files = work.history["trained/export"].files
-    model = {name.removeprefix("model/"): ref for name, ref in files.items() if name.startswith("model/")}
-    output = _results(work, settings, model | {"model.json": work.store.load(model["model.json"])})
+    model: dict[str, Any] = {
+        name.removeprefix("model/"): ref for name, ref in files.items() if name.startswith("model/")
+    }
+    model["model.json"] = work.store.load(model["model.json"])
+    output = _results(work, settings, model, measured=work.store.load(files["predictions.parquet"]))
     return replace(output, files={**output.files, "changed.parquet": work.refs["changed"]})
 
 
 def suspect_labels(predictions: pl.DataFrame, probabilities: np.ndarray, classes: pl.Series) -> pl.DataFrame:
-    """Labelled nodes that were predicted otherwise, by the probability that their label is wrong."""
+    """Nodes that were predicted otherwise than labelled, by the probability that their label is wrong.
+
+    `classes` are those that every scoring model knew. No other can be judged, nor can a class's only example.
+    """
     given = class_numbers(predictions.with_row_index("row").drop_nulls("label"), classes, len(predictions))
-    support = np.where(given >= 0, probabilities[np.arange(len(given)), given], 0)
+    support = probabilities[np.arange(len(given)), given]
     return (
         predictions.with_columns(score=(1 - support).astype(np.float32))
-        .filter(pl.col("label") != pl.col("predicted"))
+        .filter(given >= 0, pl.col("label").is_duplicated(), pl.col("label") != pl.col("predicted"))
         .sort("score", descending=True, maintain_order=True)
         .select("id", "label", "predicted", "score")
     )
 
 
-def _results(work: Work, settings: ExportSettings, model: dict[str, Any]) -> Output:
+def _results(work: Work, settings: ExportSettings, model: dict[str, Any], **reported: pl.DataFrame) -> Output:
     from nodelore.report import render
 
     ids, embedding = work["nodes"]["id"], work["embeddings"]["embedding"]
@@ -72,9 +78,9 @@ def _results(work: Work, settings: ExportSettings, model: dict[str, Any]) -> Out
         tables["probabilities"] = _parts(
             len(ids), NODES, lambda at: probability_table(ids[at], values[at], classes, top)
         )
-        tables["suspect_labels"] = suspect_labels(predictions, values, classes)
+        tables["suspect_labels"] = suspect_labels(predictions, values, work["first_classes"]["class"])
 
-    shown = {
+    shown = reported | {
         "predictions": predictions.hstack(work["texts"]),
         "suspect_labels": tables["suspect_labels"],
         "links": tables["missing_links"],

@@ -9,8 +9,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from nodelore.configs.data import DataSettings
 from nodelore.errors import InputError
 from nodelore.graph.randomness import node_keys
+from nodelore.storage.readers.labels import as_classes
+from nodelore.storage.readers.wording import count, listing
 from nodelore.tasks.stage import Output, Work
 from nodelore.tasks.using.prediction import Scorer
 from nodelore.tasks.views import as_graph, earlier_rows, edge_table
@@ -62,4 +65,18 @@ def run(work: Work, out: str, model_id: str, changes: Mapping[str, Any]) -> Outp
         f"The existing model scored {fresh.sum():,} new or edited nodes, and the other {(~fresh).sum():,} keep their "
         "predictions. The test scores are those from when it was trained."
     )
-    return Output(files | ({} if values is None else {"outputs.safetensors": {"probabilities": values}}), notes=[note])
+    labels, notes = _labels(work)
+    files |= {"labels.parquet": labels} | ({} if values is None else {"outputs.safetensors": {"probabilities": values}})
+    return Output(files, notes=[note, *notes])
+
+
+def _labels(work: Work) -> tuple[pl.DataFrame, list[str]]:
+    """Today's labels in the model's spelling, and a note on those that it cannot predict."""
+    table, classes = work["labels"], work["classes"]["class"].to_list() if "classes" in work else []
+    labels = as_classes(table["label"], classes, DataSettings())
+    unknown = labels.filter(~labels.is_in(classes))
+    note = (
+        f"The model lacks the class of {count(len(unknown), 'labelled node')}: "
+        f"{listing(unknown.unique(maintain_order=True))}. Train it again with `nodelore run`."
+    )
+    return table.with_columns(labels), [note] if len(unknown) else []

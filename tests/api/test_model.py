@@ -58,6 +58,13 @@ def test_the_embedded_model_that_explained_each_known_node_explains_new_ones(run
     assert not (home / "store").exists()
 
 
+def test_new_nodes_labels_are_read_by_the_training_runs_rules(run):
+    result = run(NODES, EDGES, preset="fast", methods="text", positive="sailing", unlabelled="later")
+    labels = ["Sailing; urgent", "cooking", "NULL", "later", "['sailing', 'art']", "[]"]
+    found = nodelore.load(result.out).predict(NEW.head(6).with_columns(label=pl.Series(labels)))["label"]
+    assert found.to_list() == ["sailing", "not sailing", None, None, "sailing", None]
+
+
 def test_a_full_export_skips_known_ids(model):
     scores = model.score(MORE, pl.concat([EDGES, NEW_EDGES]))
     assert scores.predictions.equals(model.predict(NEW, NEW_EDGES))

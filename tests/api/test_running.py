@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import nodelore
-from nodelore.api.options import remembered
+from nodelore.api.options import settings_for
 from nodelore.storage.runs import Run, load_run
 from nodelore.storage.turns import its_turn
 from tests import chain, samples
@@ -38,12 +38,14 @@ def test_update_remembers_the_files_and_columns_of_the_last_run(run, tmp_path):
     assert updated.predictions["label"].equals(nodes["b"])
 
 
-def test_update_never_implies_an_endpoint_or_an_old_table_of_links():
+def test_update_implies_neither_an_endpoint_nor_that_the_links_have_gone():
     settings = {"preset": "fast", "data": {"nodes": "/n.csv", "edges": "/e.csv", "id": "key"}, "time_limit": 9}
-    settings |= {"explain": {"url": "http://127.0.0.1:1/v1", "model": "m"}}
-    kept = remembered(Run("run", settings, None), new_graph=True)
-    assert kept["data.id"] == "key"
-    assert not [name for name in kept if name.startswith(("explain", "data.nodes", "data.edges", "time_limit"))]
+    last = Run("run", settings | {"explain": {"url": "http://127.0.0.1:1/v1", "model": "m"}}, None)
+    kept = settings_for("new.csv", "links.csv", {}, last)
+    assert (kept.preset, kept.data.id, kept.explain.url, kept.time_limit) == ("fast", "key", None, None)
+    with pytest.raises(nodelore.InputError, match="Give the links too"):
+        settings_for("new.csv", None, {}, last)
+    assert settings_for("new.csv", None, {"settings": {"data.edges": None}}, last).data.edges is None
 
 
 @pytest.mark.parametrize(

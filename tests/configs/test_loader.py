@@ -55,7 +55,9 @@ def test_a_bad_config_names_the_cause(tmp_path, content, message):
 def test_a_runs_config_takes_another_graph_whole_and_refuses_another_preset(tmp_path):
     first = load_settings(None, {"preset": "fast", "data": {"nodes": "a.csv", "edges": "b.csv", "classes": "x, y"}})
     (tmp_path / "config.yaml").write_text(to_yaml(first))
-    data = load_settings(tmp_path / "config.yaml", {"data.nodes": "/c.csv"}).data
+    with pytest.raises(InputError, match="Give the links too"):
+        load_settings(tmp_path / "config.yaml", {"data.nodes": "/c.csv"})
+    data = load_settings(tmp_path / "config.yaml", {"data.nodes": "/c.csv", "data.edges": None}).data
     assert (data.nodes, data.edges, data.classes) == ("/c.csv", None, ("x", "y"))
     with pytest.raises(InputError, match="fixes every setting"):
         load_settings(tmp_path / "config.yaml", {"preset": "standard"})

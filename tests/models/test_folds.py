@@ -27,6 +27,14 @@ def test_random_labels_cannot_be_predicted_and_the_confidence_says_so():
     assert probabilities.max(axis=1).mean() < 0.42
 
 
+def test_a_rare_class_is_not_predicted_for_the_common_one():
+    view, _ = planted(300)
+    given = (np.random.default_rng(1).random(300) < 0.05).astype(int)
+    probabilities = scored(view, given, classes=2)
+    assert probabilities.argmax(axis=1).sum() <= 3
+    assert abs(probabilities[:, 1].mean() - given.mean()) < 0.02
+
+
 def test_one_label_is_enough():
     probabilities = scored(planted(4)[0], np.array([0, -1, -1, -1]), classes=2)
     np.testing.assert_allclose(probabilities.sum(axis=1), 1, atol=1e-5)

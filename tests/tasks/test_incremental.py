@@ -1,5 +1,6 @@
 """A second run into an output folder: what carries over, what is computed, and what the outputs then hold."""
 
+import re
 import shutil
 
 import numpy as np
@@ -163,6 +164,28 @@ def test_update_scores_new_and_edited_nodes_with_the_model_that_is_there(run):
     with pytest.raises(InputError, match="Train it again"):
         run(nodes, edges, QUICK, command="update")
     assert (second.out / "model/model.json").read_bytes() == model
+
+
+def test_update_spells_labels_as_the_model_does_and_names_a_new_class(run):
+    nodes, edges = samples.graph()
+    run(nodes, edges, QUICK)
+    later = chain.changed(
+        nodes.with_columns(pl.col("label").str.to_uppercase()), "label", pl.col("id") == "n000", "Art"
+    )
+    result = run(later, edges, QUICK, command="update")
+    assert result.predictions["label"].to_list() == ["Art", *nodes["label"][1:]]
+    assert "n000" not in result.table("suspect_labels")["id"]
+    assert any('lacks the class of 1 labelled node: "Art"' in note for note in result.summary["notes"])
+
+
+def test_the_report_after_update_shows_the_training_runs_scores(run):
+    nodes, edges = samples.graph()
+
+    def class_scores(result):
+        return re.search('<section id="classes">.*?</section>', (result.out / "report.html").read_text(), re.S)[0]
+
+    before = class_scores(run(nodes, edges, QUICK))
+    assert class_scores(run(nodes.head(100), edges, QUICK, command="update")) == before
 
 
 def test_a_scheduled_job_keeps_its_last_good_output_when_a_method_fails(run, monkeypatch):

@@ -57,6 +57,14 @@ def test_a_labelled_node_is_predicted_without_its_own_label(trained, run):
     assert result.table("suspect_labels").row(0)[:3] == ("n000", "sailing", "astronomy")
 
 
+def test_a_label_that_no_scoring_model_could_have_given_is_no_suspect(trained, run):
+    nodes = NODES.drop("split").with_row_index("day")
+    nodes = changed(changed(nodes, "label", pl.col("day") > 110, "recent"), "label", pl.col("day") == 0, "lone")
+    result = run(nodes, EDGES, methods=CHEAP, time="day")
+    assert len(result.predictions.filter(pl.col("label") != pl.col("predicted"))) >= 10
+    assert not {"recent", "lone"} & set(result.table("suspect_labels")["label"])
+
+
 def test_nothing_is_computed_twice_even_from_the_written_config(trained, run, tmp_path):
     assert not with_status(run(NODES, EDGES), "computed")
     assert not with_status(run(None, config=trained.out / "config.yaml"), "computed")

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 
 import polars as pl
 
@@ -44,6 +45,17 @@ def read_labels(table: Table, column: str, tested: pl.Series, settings: DataSett
     return _merged(table, cells, seen, settings.classes)
 
 
+def as_classes(labels: pl.Series, classes: Iterable[str], settings: DataSettings) -> pl.Series:
+    """Later labels, read as those were that a model learned its `classes` from. One of a new class stays as it is."""
+    known = dict.fromkeys([*PLACEHOLDERS, *map(fold, settings.unlabelled)]) | {fold(name): name for name in classes}
+
+    def spelled(cell: str) -> str | None:
+        cell = cell if (items := _items(cell)) is None else ", ".join(items)
+        return known.get(fold(cell), _tagged(cell, settings.positive) if settings.positive else cell) if cell else None
+
+    return labels.replace({cell: spelled(cell) for cell in _tally(labels)})
+
+
 def fold(label: str) -> str:
     """What near-duplicates have in common: they differ by case, by spaces, or as 3 does from 3.0."""
     folded = " ".join(unicodedata.normalize("NFC", label).casefold().split())
@@ -61,6 +73,10 @@ def _items(cell: str) -> list[str] | None:
 
 def _tags(cell: str) -> set[str]:
     return {fold(part) for part in re.split("[,;|]", cell)} - {""}
+
+
+def _tagged(cell: str, tag: str) -> str:
+    return tag if fold(tag) in {fold(cell), *_tags(cell)} else f"not {tag}"
 
 
 def _without_placeholders(table: Table, cells: pl.Series, tested: pl.Series, settings: DataSettings) -> pl.Series:
@@ -82,7 +98,7 @@ def _without_placeholders(table: Table, cells: pl.Series, tested: pl.Series, set
 
 
 def _one_tag(table: Table, cells: pl.Series, tested: pl.Series, tag: str) -> pl.Series:
-    names = {cell: tag if fold(tag) in {fold(cell), *_tags(cell)} else f"not {tag}" for cell in _tally(cells)}
+    names = {cell: _tagged(cell, tag) for cell in _tally(cells)}
     labels = cells.replace(names)
     seen = _tally(labels.filter(~tested))
     if not seen[tag]:

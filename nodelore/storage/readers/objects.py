@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 
 from nodelore.errors import InputError
+from nodelore.storage.readers.cells import as_ids
 from nodelore.storage.readers.header import distinct_names
 from nodelore.storage.readers.names import TIERS, in_tier
 from nodelore.storage.readers.records import column_of, from_records
@@ -23,6 +24,7 @@ def to_tables(nodes: Any, edges: Any = None) -> tuple[Source, Source | None]:
         raise InputError(f"nodes has the type {type(nodes).__name__}. Pass the networkx graph itself.")
     records = [{**attributes, "id": _key(node)} for node, attributes in nodes.nodes(data=True)]
     pairs = list(nodes.edges())
+    pairs += [] if nodes.is_directed() else [pair[::-1] for pair in pairs]
     ends = [column_of(role, [_key(pair[at]) for pair in pairs]) for at, role in enumerate(("source", "target"))]
     return from_records(records), pl.DataFrame(ends)
 
@@ -54,9 +56,22 @@ def _to_table(value: Any, role: str) -> Source:
 def _from_pandas(frame: Any, role: str) -> pl.DataFrame:
     """A named index is a column. An unnamed one is the ids, if no column looks like them."""
     if any(name is not None and name not in frame.columns for name in frame.index.names):
-        frame = frame.reset_index(allow_duplicates=True)
-    elif role == "nodes" and not any(in_tier(str(name), tier) for name in frame.columns for tier in TIERS["id"][:-1]):
-        frame = frame.reset_index(names="id")
+        return _converted(frame.reset_index(allow_duplicates=True))
+    if role == "edges" or any(in_tier(str(name), tier) for name in frame.columns for tier in TIERS["id"][:-1]):
+        return _converted(frame)
+    index, *columns = _converted(frame.reset_index(names="id"))
+    return pl.DataFrame(columns if any(_rivals(column, index) for column in columns) else [index, *columns])
+
+
+def _rivals(column: pl.Series, index: pl.Series) -> bool:
+    """Whether links that mean the column, such as keys counted from 1, would seem to fit the index too."""
+    if not all(part.dtype.is_numeric() or part.dtype == pl.String for part in (column, index)):
+        return False
+    keys, ids = as_ids(column), as_ids(index)
+    return keys.is_unique().all() and not keys.equals(ids) and 2 * keys.is_in(ids.implode()).sum() > len(ids)
+
+
+def _converted(frame: Any) -> pl.DataFrame:
     columns = []
     for name, (_, cells) in zip(distinct_names(list(map(str, frame.columns))), frame.items(), strict=True):
         if cells.dtype == object:  # may mix numbers, text and lists, which Arrow refuses

@@ -11,7 +11,7 @@ from nodelore.configs.compute import Compute
 from nodelore.configs.explain import CALLERS_OWN
 from nodelore.configs.settings import Settings
 from nodelore.tasks.dag.annotation import annotation
-from nodelore.tasks.dag.places import CENTRALITY, CLASSES, DELIVERED, LABELS, NODES, TEXTS, stage, view
+from nodelore.tasks.dag.places import CENTRALITY, CLASSES, DELIVERED, FIRST_CLASSES, LABELS, NODES, TEXTS, stage, view
 from nodelore.tasks.dag.ranking import ranking
 from nodelore.tasks.dag.training import saved_steps, training
 from nodelore.tasks.explain.settings import resolved
@@ -62,7 +62,7 @@ def working(settings: Settings, command: str, compute: Compute, split: Mapping[s
     tables |= {"texts": TEXTS, "labels": LABELS, "parts": "split:parts.parquet"}
     tables |= {"links": "links:links.parquet", "embeddings": "links:embeddings.safetensors"}
     exporting = {"settings": settings.export, "recipe": _recipe(settings)}
-    results = explained | {"classes": CLASSES, "delivered": DELIVERED}
+    results = explained | {"classes": CLASSES, "first_classes": FIRST_CLASSES, "delivered": DELIVERED}
     return [
         *stages,
         stage("links", "links:run", linking, view("keys", "given", "vectors", "lexical"), version=2),
@@ -92,6 +92,6 @@ def _recipe(settings: Settings) -> dict[str, Any]:
     kept["explain"]["enabled"] &= not (
         settings.explain.url or settings.explain.replies
     )  # whether the embedded model did
-    kept["data"] = {"text_characters": settings.data.text_characters}
+    kept["data"] = {name: getattr(settings.data, name) for name in ("text_characters", "positive", "unlabelled")}
     del kept["train"]["import_path"]
     return {"preset": settings.preset, "settings": kept, "methods": saved_steps(settings)}

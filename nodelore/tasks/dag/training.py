@@ -60,7 +60,7 @@ def training(settings: Settings, compute: Compute, split: Mapping[str, Any], exp
 
     folding = {"settings": settings.blend, "compute": compute, "seed": settings.training_seed}
     inputs = view("keys") | {"classes": CLASSES, "train": FINAL}
-    yield stage("train/folds", "blend:fold", folding, inputs, _allowed(settings, *FOLD_INPUTS), version=3)
+    yield stage("train/folds", "blend:fold", folding, inputs, _allowed(settings, *FOLD_INPUTS), version=4)
     learned = {"final": FINAL, "train": TRAIN, "folds": "train/folds:outputs.safetensors"}
     yield stage("train/final", "blend:deliver", {}, {"blend": "train/blend:blend.json"}, scores | learned)
     inputs = {

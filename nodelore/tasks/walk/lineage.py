@@ -96,6 +96,8 @@ class Lineage:
             notes.append(f"{state} carry over from run {self.record['fitted']}; --refit fits them anew.")
         elif "refitted" in self.record and (self.record["drift"] or self.execution.inherited):
             notes.append(f"{state} were fitted anew, {self.record['refitted']}.")
+        elif self.settings.fitted_by and not find_run(self.settings.fitted_by):
+            notes.append(f"{state} were fitted anew, as this machine has no run {self.settings.fitted_by}.")
         return notes
 
     def _trace(self, named: str | None) -> Heritage:

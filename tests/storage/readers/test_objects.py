@@ -42,6 +42,17 @@ def test_pandas_indexes_and_mixed_columns(rows):
     assert rows(mixed)[0] == [("1", "a", None), ("02", "", None), ("3", "b c", None)]
 
 
+def test_row_numbers_are_not_taken_for_keys_that_count_from_one(rows):
+    with pytest.raises(InputError, match="choose with --id"):
+        rows(pd.DataFrame(NODES).rename(columns={"id": "paper"}), pd.DataFrame(EDGES))
+
+
+def test_an_undirected_graph_has_each_link_both_ways(rows):
+    graph = nx.Graph([(1, 3)])
+    graph.add_nodes_from((int(name), {"text": text, "label": label}) for name, text, label in EXPECTED)
+    assert sorted(rows(graph)[1]) == [(0, 1), (1, 0)]
+
+
 def test_networkx(rows):
     graph = nx.MultiDiGraph()
     graph.add_nodes_from((int(name), {"text": text, "label": label}) for name, text, label in EXPECTED)
