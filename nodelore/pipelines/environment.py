@@ -18,6 +18,7 @@ PRIVATE = {
 }
 QUIET = {"PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL", "PREFECT_INTERNAL_LOGGING_LEVEL": "CRITICAL"}
 THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS", "RAYON_NUM_THREADS")
+MALLOC = {"hugetlb": 1, "mmap_threshold": 64 << 20, "trim_threshold": 512 << 20}
 TUNING = {
     # Several libraries each keep a pool of threads. Idle ones that spin take the cores from those that have work.
     "GOMP_SPINCOUNT": "2000",
@@ -25,7 +26,8 @@ TUNING = {
     # oneDNN keeps a kernel for each batch shape that it has met, which doubles the memory of fine-tuning.
     "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "128",
     "LRU_CACHE_CAPACITY": "128",
-    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",  # large arrays in huge pages
+    # Large arrays go in huge pages, and what one step frees is kept for the next instead of being faulted in again.
+    "GLIBC_TUNABLES": ":".join(f"glibc.malloc.{name}={value}" for name, value in MALLOC.items()),
     # On macOS and Windows, torch and FAISS each bring an OpenMP, and the second to start would abort the process.
     "KMP_DUPLICATE_LIB_OK": "TRUE",
 }
