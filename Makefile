@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 GRAPHS = "$(or $(DATA),$(error Name the folder of graphs: make bench DATA=FOLDER))"
 
-.PHONY: install demo test test-services bench bench-cora bench-features bench-large
+.PHONY: install demo test test-services bench bench-cora bench-features bench-parts bench-large
 
 install: .venv/.installed
 
@@ -27,7 +27,7 @@ test-services: install
 	$(BIN)/pytest -m services
 
 # DATA is a folder of graphs: see docs/benchmarks.md. Time on a machine that does nothing else.
-bench: bench-cora bench-features bench-large
+bench: bench-cora bench-features bench-parts bench-large
 
 bench-cora: .venv/.peers
 	$(BIN)/python benchmarks/speed.py $(GRAPHS)/cora --presets fast standard --demo
@@ -36,6 +36,11 @@ bench-cora: .venv/.peers
 
 bench-features: .venv/.peers
 	$(BIN)/python benchmarks/features.py $(GRAPHS)
+
+bench-parts: .venv/.peers
+	$(BIN)/python benchmarks/ingest.py
+	$(BIN)/python benchmarks/endpoint.py
+	$(BIN)/python benchmarks/incremental.py $(GRAPHS)/debian --no-check
 
 bench-large: .venv/.peers
 	$(BIN)/python benchmarks/scale.py

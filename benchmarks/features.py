@@ -1,6 +1,6 @@
 """Every feature, through the command line and through Python, on inputs that no default was chosen on.
 
-    python benchmarks/features.py DATA [--only cut generated long classes]
+    python benchmarks/features.py DATA [--only tiny cut generated long classes]
 
 The peer script and each interface start from nothing, with `--preset fast` unless a row says otherwise. Python's
 calls are made in one process, so only the first pays for its imports.
@@ -10,17 +10,19 @@ import argparse
 import json
 import os
 import tempfile
-import time
 from functools import partial
 from pathlib import Path
+from timeit import timeit
 
 import polars as pl
 from common import NODELORE, PEER, header, row, timed, with_split
 from generate import generate
+from serving import serve_seconds
 
 import nodelore
 from nodelore.graph.randomness import node_keys
 from nodelore.graph.traversal import bfs_rows
+from nodelore.storage.output_folder import last_run
 from nodelore.tasks.views import as_graph, earlier_rows
 
 NEW = 100  # nodes that arrive after training
@@ -40,6 +42,7 @@ def among(edges, nodes):
 
 
 INPUTS = {
+    "tiny": partial(cut, count=400),
     "cut": cut,
     "generated": lambda _: generate(20_000, 200_000, seed=1),
     "long": lambda _: generate(1000, 5000, words=200, seed=1),
@@ -48,27 +51,32 @@ INPUTS = {
 
 
 def features(folder, out, node, costly):
-    """Each one's command and call, by name, in an order in which they can be run."""
+    """Each one's name, its command and any call. Take them one at a time: each builds on those before."""
     old, today, new = ([folder / name / "nodes.parquet", folder / name / "edges.parquet"] for name in GRAPHS)
+    aside, model, names = out.with_suffix(".aside"), partial(nodelore.load, out), folder / "names.txt"
 
     def job(name, graph, out, **options):
         options = {"preset": "fast", "out": out} | options
         flags = [part for option, value in options.items() for part in (f"--{option}", value)]
         return [name, *graph, *flags, "--json"], partial(getattr(nodelore, name), *graph, progress=False, **options)
 
-    aside, model = out.with_suffix(".aside"), partial(nodelore.load, out)
-    return {
-        "run": job("run", old, out),
-        "run again": job("run", old, out),
-        "plan": (["plan", *old], partial(nodelore.plan, *old)),
-        "predict": (["predict", out, *new, "--out", folder / "new.csv"], lambda: model().predict(*new)),
-        "why": (["why", out, node], lambda: model().why(node)),
-        "search": (["search", out, QUERY], lambda: model().search(QUERY)),
-        "update": job("update", today, out),
-        "annotate": job("annotate", today, aside / "annotate"),
-        "compare": job("compare", old, aside / "classify", methods="text,gcn", seeds=2),
-        "compare --task link": job("compare", old, aside / "link", task="link", methods="bm25,smooth", seeds=1),
-    } | ({"run --preset standard": job("run", old, aside / "standard", preset="standard")} if costly else {})
+    yield "run", *job("run", old, out)
+    yield "run again", *job("run", old, out)
+    yield "resume", ["resume", last_run(out)], partial(nodelore.resume, last_run(out), progress=False)
+    yield "plan", ["plan", *old], partial(nodelore.plan, *old)
+    yield "predict", ["predict", out, *new, "--out", folder / "new.csv"], lambda: model().predict(*new)
+    yield "why", ["why", out, node], lambda: model().why(node)
+    yield "search", ["search", out, QUERY], lambda: model().search(QUERY)
+    yield "search --names", ["search", out, "--names", names], lambda: model().rank(names)
+    yield "update", *job("update", today, out)
+    yield "annotate", *job("annotate", today, aside / "annotate")
+    yield "compare", *job("compare", old, aside / "classify", methods="text,gcn", seeds=2)
+    for task in ("link", "retrieve", "rerank"):
+        yield f"compare --task {task}", *job("compare", old, aside / task, task=task, methods="bm25,smooth", seeds=1)
+    if costly:
+        yield "run --preset standard", *job("run", old, aside / "standard", preset="standard")
+    for command in ("runs", "store ls", "store verify", "store gc"):
+        yield command, command.split(), None
 
 
 def save(nodes, edges, folder):
@@ -77,6 +85,7 @@ def save(nodes, edges, folder):
     )
     old, new = nodes.head(-NEW), nodes.tail(NEW)
     fresh = edges.join(among(edges, old), on=["source", "target"], how="anti")
+    (folder / "names.txt").write_text("\n".join(nodes["label"].drop_nulls().unique().sort()))
     for name, tables in zip(GRAPHS, [(old, among(edges, old)), (nodes, edges), (new, fresh)], strict=True):
         (folder / name).mkdir()
         for part, table in zip(("nodes", "edges"), tables, strict=True):
@@ -89,12 +98,15 @@ def measure(nodes, edges, folder, costly):
     peer, node = timed([*PEER, folder / "old"]), nodes["id"][0]
     os.environ["NODELORE_HOME"] = str(folder / "shell")
     commands = features(folder, folder / "shell-out", node, costly)
-    shell = {name: timed([*NODELORE, *command]) for name, (command, _) in commands.items()}
-    os.environ["NODELORE_HOME"], cells = str(folder / "python"), {"the script": f"{peer.seconds:.1f}"}
-    for name, (_, call) in features(folder, folder / "python-out", node, costly).items():
-        started = time.perf_counter()
-        call()
-        cells[f"`{name}`"] = f"{shell[name].seconds:.1f}, {time.perf_counter() - started:.1f}"
+    shell = {name: timed([*NODELORE, *command]) for name, command, _ in commands}
+    form = {name: str(folder / f"today/{name}.parquet") for name in ("nodes", "edges")}
+    served = serve_seconds(**form, preset="fast", out=str(folder / "shell-out"))
+    cells = {"the script": f"{peer.seconds:.1f}"} | {f"`{name}`": f"{took.seconds:.1f}" for name, took in shell.items()}
+    os.environ["NODELORE_HOME"] = str(folder / "python")
+    for name, _, call in features(folder, folder / "python-out", node, costly):
+        if call:
+            cells[f"`{name}`"] += f", {timeit(call, number=1):.1f}"
+    cells |= {name: f"{seconds:.1f}" for name, seconds in served.items()}
     scores = json.loads(peer.output)["accuracy"], json.loads(shell["run"].output)["test"]["accuracy"]
     return cells | {
         "`run` against the script": f"{peer.seconds / shell['run'].seconds:.1f}×",
