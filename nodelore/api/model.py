@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from nodelore.api.options import Options, Table, changes_of
+from nodelore.configs.loader import stated_by
 from nodelore.errors import InputError
 from nodelore.graph.randomness import node_keys
 from nodelore.storage.readers import NewNodes, read_new, to_tables
@@ -17,12 +18,13 @@ from nodelore.storage.readers.labels import as_classes
 from nodelore.storage.schemas import SCHEMAS
 from nodelore.storage.writers import check_target, write_table
 from nodelore.tasks import tables
+from nodelore.tasks.explain.replies import explain_from_file
 from nodelore.tasks.using import search
 from nodelore.tasks.using.evidence import evidence
-from nodelore.tasks.using.prediction import Annotated, Scorer
+from nodelore.tasks.using.prediction import UNEXPLAINED, Annotated, Scorer
 
 TABLES = ("predictions", "probabilities", "embeddings", "links", "annotations")
-OF_TRAINING = ("preset", "config", "dataset", "data_dir", "bfs", "shots", "time_limit", "refit", "llm_replies")
+OF_TRAINING = ("preset", "config", "dataset", "data_dir", "bfs", "shots", "time_limit", "refit")
 
 
 class Scores:
@@ -30,7 +32,10 @@ class Scores:
 
     def __init__(self, scorer: Scorer, new: NewNodes, sources: list[Path]) -> None:
         self._scorer, self._new, self._sources = scorer, new, sources
-        self.notes: list[str] = new.notes
+        source = scorer.settings.explain
+        self.notes: list[str] = new.notes + [UNEXPLAINED] * (
+            scorer.takes_replies and not (source.url or source.replies)
+        )
 
     @cached_property
     def predictions(self) -> pl.DataFrame:
@@ -82,8 +87,10 @@ class Scores:
 
     @cached_property
     def _annotated(self) -> Annotated:
-        new = self._new
-        return self._scorer.annotate(node_keys(new.ids), new.texts.to_list(), new.source, new.target)
+        new, source, texts, replies = self._new, self._scorer.settings.explain, self._new.texts.to_list(), None
+        if source.replies:
+            replies = [found for found, _ in explain_from_file(new.ids.to_list(), texts, source)]
+        return self._scorer.annotate(node_keys(new.ids), texts, new.source, new.target, replies=replies)
 
     @cached_property
     def _probabilities(self) -> np.ndarray | None:
@@ -177,4 +184,7 @@ def load(folder: str | Path, **options: Unpack[Options]) -> Model:
     """Open a run's output folder, or a copy of the `model` folder in it. No endpoint is contacted without `llm_url`."""
     if idle := [name for name in OF_TRAINING if options.get(name)]:
         raise InputError(f"The option {idle[0]!r} belongs to a run, and changes nothing in a trained model.")
-    return Model(Scorer(folder, changes_of(options)))
+    scorer = Scorer(folder, stated_by(None, changes_of(options)))
+    if scorer.settings.explain.replies and not scorer.takes_replies:
+        raise InputError("No method of this model reads an LLM's replies. Leave --llm-replies out.")
+    return Model(scorer)

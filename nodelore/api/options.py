@@ -8,7 +8,7 @@ from typing import Any, TypedDict
 
 import polars as pl
 
-from nodelore.configs.loader import load_settings, stated_in, validate
+from nodelore.configs.loader import load_settings, stated_by, stated_in, validate
 from nodelore.configs.settings import Settings
 from nodelore.errors import InputError
 from nodelore.storage.formats import digest, encode
@@ -91,14 +91,21 @@ def settings_for(nodes: Table, edges: Table, options: Mapping[str, Any], last: R
     """Without a config file, they start from those of the `last` run."""
     tables = dict(zip(("nodes", "edges"), to_tables(nodes, edges), strict=True)) if nodes is not None else {}
     paths = {f"data.{name}": _as_path(name, table) for name, table in tables.items() if table is not None}
-    return load_settings(options.get("config"), changes_of(options) | paths, _remembered(last) if last else None)
+    config, changes = options.get("config"), changes_of(options) | paths
+    return load_settings(config, changes, _remembered(last, stated_by(None, changes)) if last and not config else None)
 
 
-def _remembered(run: Run) -> dict[str, Any]:
-    """The settings that a run was given, less those of that one occasion. Its endpoint or replies are never implied."""
+def _remembered(run: Run, changes: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings that a run was given, less those of that one occasion. Its endpoint must be named again."""
     stated = stated_in(validate(run.settings))
-    sections = OCCASION | ({"explain"} if stated.keys() & {"explain.url", "explain.replies"} else set())
-    kept = {name: value for name, value in stated.items() if name.partition(".")[0] not in sections}
+    other = stated.get("explain.url") != changes.get("explain.url")
+    if other and not changes.keys() & {"explain.url", "explain.replies"}:
+        raise InputError(
+            f"The last run had its texts explained by {stated['explain.url']}. Give that --llm-url again, which sends "
+            "only the new texts, or go without it: --set explain.url=null."
+        )
+    left = OCCASION | ({"explain"} if other else set())
+    kept = {name: value for name, value in stated.items() if name.partition(".")[0] not in left}
     return kept | {"preset": run.settings["preset"]}
 
 

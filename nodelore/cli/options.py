@@ -52,6 +52,8 @@ class Endpoint(Machine):
     """An OpenAI-compatible endpoint. Without it, no text leaves this machine."""
     llm_model: Annotated[str | None, Parameter(group=LLM, metavar="NAME")] = None
     """The endpoint's model."""
+    llm_replies: Annotated[str | None, Parameter(group=LLM, metavar="FILE")] = None
+    """A table of ready LLM replies, with columns id and reply."""
     max_cost: Annotated[float | None, Parameter(group=LLM, metavar="USD")] = None
     """The most to spend at the endpoint; 5 US dollars by default."""
 
@@ -80,8 +82,6 @@ class Job(Cluster):
     """The seed of every random choice."""
     refit: Annotated[bool | None, Parameter(group=JOB)] = None
     """Rebuild the glossary, vocabulary and thresholds, which an output folder's last run otherwise hands on."""
-    llm_replies: Annotated[str | None, Parameter(group=LLM, metavar="FILE")] = None
-    """A table of ready LLM replies, with columns id and reply."""
     config: Annotated[str | None, Parameter(group=MACHINE, metavar="FILE")] = None
     """A YAML file of settings, such as an earlier run's config.yaml."""
 

@@ -14,8 +14,8 @@ from nodelore.storage.schemas import SCHEMAS
 from nodelore.storage.writers import safe_csv
 from nodelore.tasks.stage import Output, Work
 from nodelore.tasks.summary import findings
+from nodelore.tasks.suspects import suspect_labels
 from nodelore.tasks.tables import embedding_table, prediction_table, probability_table, with_ids
-from nodelore.tasks.views import class_numbers
 
 # A table's name in the store says its schema, and the store's `links` has rows where the output's has ids.
 PUBLISHED_AS = {"missing_links.parquet": "links.parquet"}
@@ -42,21 +42,6 @@ def updated(work: Work, settings: ExportSettings) -> Output:
     model["model.json"] = work.store.load(model["model.json"])
     output = _results(work, settings, model, measured=work.store.load(files["predictions.parquet"]))
     return replace(output, files={**output.files, "changed.parquet": work.refs["changed"]})
-
-
-def suspect_labels(predictions: pl.DataFrame, probabilities: np.ndarray, classes: pl.Series) -> pl.DataFrame:
-    """Nodes that were predicted otherwise than labelled, by the probability that their label is wrong.
-
-    `classes` are those that every scoring model knew. No other can be judged, nor can a class's only example.
-    """
-    given = class_numbers(predictions.with_row_index("row").drop_nulls("label"), classes, len(predictions))
-    support = probabilities[np.arange(len(given)), given]
-    return (
-        predictions.with_columns(score=(1 - support).astype(np.float32))
-        .filter(given >= 0, pl.col("label").is_duplicated(), pl.col("label") != pl.col("predicted"))
-        .sort("score", descending=True, maintain_order=True)
-        .select("id", "label", "predicted", "score")
-    )
 
 
 def _results(work: Work, settings: ExportSettings, model: dict[str, Any], **reported: pl.DataFrame) -> Output:

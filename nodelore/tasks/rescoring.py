@@ -15,7 +15,7 @@ from nodelore.graph.randomness import node_keys
 from nodelore.storage.readers.labels import as_classes
 from nodelore.storage.readers.wording import count, listing
 from nodelore.tasks.stage import Output, Work
-from nodelore.tasks.using.prediction import Scorer
+from nodelore.tasks.using.prediction import UNEXPLAINED, Scorer
 from nodelore.tasks.views import as_graph, earlier_rows, edge_table
 
 
@@ -30,7 +30,7 @@ def run(work: Work, out: str, model_id: str, changes: Mapping[str, Any]) -> Outp
     values = work["trained/delivered"]["probabilities"][then] if "trained/delivered" in work else None
     links = work["trained/links"]
     links = links.filter(~stale[links["source"].to_numpy()])
-    suggested = [(now[links["source"].to_numpy()], links)]
+    suggested, (labels, notes) = [(now[links["source"].to_numpy()], links)], _labels(work)
     if fresh.any():
         scorer, new = Scorer(out, changes), np.flatnonzero(fresh)
         scorer.stale = np.flatnonzero(stale)  # as of today, not of the folder's last update
@@ -42,6 +42,7 @@ def run(work: Work, out: str, model_id: str, changes: Mapping[str, Any]) -> Outp
         )
         ends = numbers[graph.source[touching]], numbers[graph.target[touching]]
         replies = work["explanations"]["explanation"][new].to_list() if "explanations" in work else None
+        notes += [UNEXPLAINED] * (scorer.takes_replies and not replies)
         view = scorer.annotate(node_keys(ids[new]), texts[new].to_list(), *ends, replies=replies).view
         if values is not None:
             values[new] = scorer.classify(view)
@@ -65,7 +66,6 @@ def run(work: Work, out: str, model_id: str, changes: Mapping[str, Any]) -> Outp
         f"The existing model scored {fresh.sum():,} new or edited nodes, and the other {(~fresh).sum():,} keep their "
         "predictions. The test scores are those from when it was trained."
     )
-    labels, notes = _labels(work)
     files |= {"labels.parquet": labels} | ({} if values is None else {"outputs.safetensors": {"probabilities": values}})
     return Output(files, notes=[note, *notes])
 

@@ -11,6 +11,7 @@ import pytest
 
 import nodelore
 from nodelore.models.generator import Generator
+from nodelore.tasks.using.prediction import Scorer
 from tests import samples
 
 NODES, EDGES = samples.graph()
@@ -63,6 +64,24 @@ def test_new_nodes_labels_are_read_by_the_training_runs_rules(run):
     labels = ["Sailing; urgent", "cooking", "NULL", "later", "['sailing', 'art']", "[]"]
     found = nodelore.load(result.out).predict(NEW.head(6).with_columns(label=pl.Series(labels)))["label"]
     assert found.to_list() == ["sailing", "not sailing", None, None, "sailing", None]
+
+
+def test_replies_are_learned_from_in_fast_and_asked_for_by_predict(run, tmp_path, first_run, monkeypatch):
+    replies = MORE.select("id", reply='{"topic": "' + pl.col("text") + '"}')
+    replies.write_csv(path := tmp_path / "replies.csv")
+    out = run(NODES.with_columns(text=pl.col("id")), preset="fast", llm_replies=path).out
+    new = NEW.with_columns(text=pl.col("id"))
+    without, given = nodelore.load(out).score(new), nodelore.load(out, llm_replies=path).score(new)
+    assert ["have none" in " ".join(scores.notes) for scores in (without, given)] == [True, False]
+    right = [(scores.predictions["predicted"] == new["label"]).mean() for scores in (without, given)]
+    assert right[0] < 0.6 and right[1] > 0.8
+    seen, classify = [], Scorer.classify
+    monkeypatch.setattr(
+        Scorer, "classify", lambda own, view: seen.extend(view.features["explanation"]) or classify(own, view)
+    )
+    assert {nodelore.load(out).why("n004")["explanation"]} == set(seen)
+    with pytest.raises(nodelore.InputError, match="Leave --llm-replies out"):
+        nodelore.load(first_run[1].out, llm_replies=path)
 
 
 def test_a_full_export_skips_known_ids(model):

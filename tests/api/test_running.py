@@ -41,11 +41,15 @@ def test_update_remembers_the_files_and_columns_of_the_last_run(run, tmp_path):
 def test_update_implies_neither_an_endpoint_nor_that_the_links_have_gone():
     settings = {"preset": "fast", "data": {"nodes": "/n.csv", "edges": "/e.csv", "id": "key"}, "time_limit": 9}
     last = Run("run", settings | {"explain": {"url": "http://127.0.0.1:1/v1", "model": "m"}}, None)
-    kept = settings_for("new.csv", "links.csv", {}, last)
-    assert (kept.preset, kept.data.id, kept.explain.url, kept.time_limit) == ("fast", "key", None, None)
+    same, without = {"llm_url": "http://127.0.0.1:1/v1"}, {"settings": {"explain.url": None, "data.edges": None}}
+    kept = settings_for("new.csv", "links.csv", same, last)
+    assert (kept.preset, kept.data.id, kept.explain.model, kept.time_limit) == ("fast", "key", "m", None)
+    with pytest.raises(nodelore.InputError, match="Give that --llm-url again"):
+        settings_for(None, None, {}, last)
     with pytest.raises(nodelore.InputError, match="Give the links too"):
-        settings_for("new.csv", None, {}, last)
-    assert settings_for("new.csv", None, {"settings": {"data.edges": None}}, last).data.edges is None
+        settings_for("new.csv", None, same, last)
+    bare = settings_for("new.csv", None, without, last)
+    assert (bare.data.edges, bare.explain.url, bare.explain.model) == (None, None, None)
 
 
 @pytest.mark.parametrize(

@@ -64,6 +64,13 @@ def test_a_note_says_when_unlabelled_nodes_have_fewer_links(trained, run):
     assert not any("markedly" in note for note in trained.summary["notes"])
 
 
+def test_a_class_that_is_never_found_is_named(trained, run):
+    hidden = NODES.with_columns(label=pl.when(pl.col("split") == "test").then(pl.lit("cooking")).otherwise("label"))
+    swapped = hidden.filter((pl.col("split") != "test") | (NODES["label"] == "sailing"))
+    assert any('predicted right: "cooking"' in note for note in run(swapped, preset="fast").summary["notes"])
+    assert not any("predicted right" in note for note in trained.summary["notes"])
+
+
 def test_a_bfs_cut_keeps_the_inputs_order_and_links(trained, run):
     result = run(NODES, EDGES, bfs=50, preset="fast", methods=CHEAP)
     ids = result.predictions["id"].to_list()

@@ -32,7 +32,7 @@ def evidence(scorer: Scorer, out: Path, node: str) -> dict[str, Any]:
                 f"{out / name}.parquet cannot be read. `why` needs the run's whole output folder."
             ) from error
 
-    (prediction,) = rows("predictions", node)
+    (prediction,), explanation = rows("predictions", node), rows("annotations/explanations", node)[0]["explanation"]
     text, graph = scorer.parts["texts.parquet"]["text"][row], scorer.graph
     linked = np.setdiff1d(graph.undirected[[row]].indices, scorer.stale)
     linked = linked[np.argsort(-scorer.vectors[linked] @ scorer.vectors[row], kind="stable")[:NEIGHBOURS]]
@@ -43,7 +43,7 @@ def evidence(scorer: Scorer, out: Path, node: str) -> dict[str, Any]:
         """With the node put back as a new one."""
         after, before = (1 + side[side != without] for side in (outgoing, incoming))
         source, target = np.append(np.zeros_like(after), before), np.append(after, np.zeros_like(before))
-        values = scorer.classify(scorer.annotate(node_keys([node]), [text], source, target, itself=row).view)
+        values = scorer.classify(scorer.annotate(node_keys([node]), [text], source, target, row, [explanation]).view)
         assert values is not None
         return float(np.log(values[0, column] + 1e-12) - np.log(np.delete(values[0], column).sum() + 1e-12))
 
@@ -64,7 +64,7 @@ def evidence(scorer: Scorer, out: Path, node: str) -> dict[str, Any]:
         ],
         "words": [{"word": word, "weight": weight} for word, weight in words.items()],
         **{key: rows("annotations/nodes", node)[0][key] for key in ("role", "degree")},
-        "explanation": rows("annotations/explanations", node)[0]["explanation"],
+        "explanation": explanation,
     }
 
 

@@ -16,6 +16,11 @@ from nodelore.tasks.using.saved import SavedModel, callers_environment
 from nodelore.text import lexical
 from nodelore.text.neighbours import nearest
 
+UNEXPLAINED = (
+    "This model was trained on an LLM's explanations, and the new nodes have none, so they may be predicted much less "
+    "well. Give --llm-url or --llm-replies."
+)
+
 
 @dataclass(frozen=True)
 class Annotated:

@@ -75,6 +75,14 @@ class SavedModel:
         return Generator(self.pretrained(settings.local_model), self.compute)
 
     @cached_property
+    def takes_replies(self) -> bool:
+        """Whether an endpoint or a file explained each known node, and a method of the model reads that."""
+        steps = (step for steps in self.saved.description["methods"].values() for step in steps)
+        reads = any({"explanation", "explained"} & set(step["inputs"]) for step in steps)
+        glossary = self.parts.get("glossary.parquet")
+        return reads and glossary is not None and glossary.is_empty() and not self.settings.explain.enabled
+
+    @cached_property
     def changed(self) -> dict[str, str]:
         """The nodes that `update` has found added, edited or removed since the model was trained."""
         path = self.saved.folder.with_name("changed.parquet")

@@ -9,6 +9,7 @@ from nodelore.errors import InputError
 from nodelore.models import registry
 from nodelore.models.contract import Step
 from nodelore.models.lookup import find_method
+from nodelore.tasks import explain
 
 TUNED = ("finetune", "stage")
 PRESET_METHODS = {
@@ -38,7 +39,7 @@ def resolve(settings: Settings, foreign_script: bool) -> Settings:
 def method_names(settings: Settings) -> tuple[str, ...]:
     """Checked, and without repeats."""
     ranks = settings.compare.task != "classify"
-    names = dict.fromkeys(settings.train.methods or (RANKED if ranks else PRESET_METHODS.get(settings.preset, ())))
+    names = dict.fromkeys(settings.train.methods or (RANKED if ranks else _of_preset(settings)))
     for name in (*names, *settings.train.without):
         if ranks:
             find_matcher(name, settings)
@@ -61,3 +62,9 @@ def find_matcher(name: str, settings: Settings) -> tuple[Step, ...]:
             f"{', '.join(registry.MATCHERS)}, or name a class as module:Class."
         )
     return registry.MATCHERS[name]
+
+
+def _of_preset(settings: Settings) -> tuple[str, ...]:
+    """Explanations that were asked for get a method that reads them, even in `fast`."""
+    reading = ("explained",) if explain.is_on(settings.explain) and settings.train.explanations else ()
+    return (*PRESET_METHODS.get(settings.preset, ()), *reading)
