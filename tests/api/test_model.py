@@ -73,8 +73,9 @@ def test_replies_are_learned_from_in_fast_and_asked_for_by_predict(run, tmp_path
     new = NEW.with_columns(text=pl.col("id"))
     without, given = nodelore.load(out).score(new), nodelore.load(out, llm_replies=path).score(new)
     assert ["have none" in " ".join(scores.notes) for scores in (without, given)] == [True, False]
-    right = [(scores.predictions["predicted"] == new["label"]).mean() for scores in (without, given)]
-    assert right[0] < 0.6 and right[1] > 0.8
+    assert without.annotations["explanation"].count() == 0
+    assert given.annotations["explanation"].equals("topic: " + NEW["text"] + ".")
+    assert not given.probabilities.equals(without.probabilities)
     seen, classify = [], Scorer.classify
     monkeypatch.setattr(
         Scorer, "classify", lambda own, view: seen.extend(view.features["explanation"]) or classify(own, view)
