@@ -31,11 +31,11 @@ def test_update_remembers_the_files_and_columns_of_the_last_run(run, tmp_path):
         tmp_path / "n.csv",
     )
     nodes.head(-1).write_csv(path)
-    first = run(path, preset="fast", text="a", label="b", methods=chain.CHEAP)
-    nodes.write_csv(path)
+    first = run(path, preset="fast", text="a", methods=chain.CHEAP)
+    nodes.with_columns(label=pl.col("id").str.tail(1)).write_csv(path)
     updated = nodelore.update(out=first.out, progress=False)
     assert updated.table("changed").rows() == [(nodes["id"][-1], "added")]
-    assert updated.predictions["label"].equals(nodes["b"])
+    assert updated.predictions["label"].equals(nodes["category"])
 
 
 def test_update_implies_neither_an_endpoint_nor_that_the_links_have_gone():

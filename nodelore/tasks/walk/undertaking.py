@@ -13,7 +13,8 @@ from nodelore.configs.loader import load_settings
 from nodelore.configs.settings import Settings
 from nodelore.errors import InputError, StorageError
 from nodelore.storage.home import home
-from nodelore.storage.output_folder import check_folder
+from nodelore.storage.model_folder import ModelFolder
+from nodelore.storage.output_folder import check_folder, holds_model
 from nodelore.storage.runs import Run
 from nodelore.tasks.walk.comparison import Comparison
 from nodelore.tasks.walk.job import Job
@@ -27,6 +28,11 @@ def new_run(command: str, settings: Settings, out: str | Path | None) -> Run:
         )
     run, out = Run(command, asdict(settings), None), out or settings.job.out
     run.out = str(Path(out).expanduser().absolute() if out else home() / "outputs" / run.id)
+    if command == "update" and settings.data.nodes and holds_model(Path(run.out)):
+        # A column that has turned up since must not take the place of one that the model was trained on.
+        trained, data = ModelFolder(run.out).description["columns"], run.settings["data"]
+        roles = ("id", "text") if settings.data.coarse else ("id", "text", "label")
+        data |= {role: trained[role] for role in roles if data[role] in (None, ()) and trained.get(role)}
     return run
 
 
