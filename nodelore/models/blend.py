@@ -1,7 +1,7 @@
 """The blend: a weighted geometric mean of the methods' probabilities, p ∝ exp(b) Π pₘ^(wₘ sₘ).
 
 The exponents are a logistic regression of the validation labels on the log-probabilities, so the result is calibrated
-as it is weighed. The offsets b allow for classes whose share of the labels differs from their share of the graph.
+as it is weighed. Where every class was given as many labels, the offsets b restore their shares of the graph.
 Last, the predicted class's probability is calibrated by itself, since that is the confidence which users act on.
 """
 
@@ -21,6 +21,8 @@ TRUST = 10.0  # a method's prior weight falls by a factor of e for each 1 / TRUS
 STEADY = 2.0  # the pull of a sharpness towards 1, in nats of summed loss
 FIRM = 5.0  # the pull of the confidence's slope towards 1 and of its intercept towards 0
 SHIFT_STEPS = 2  # run to its end, EM overshoots
+DOUBTFUL = 0.25  # the share of validation nodes whose confidence is too low to tell class shares by
+QUOTA = 1.2  # how far the largest class may stand above the median one, in square roots of its size
 SMALLEST = 0.02  # a weight below this isn't worth a refit
 
 
@@ -52,7 +54,8 @@ def fit(probabilities: Mapping[str, np.ndarray], labels: Labels, settings: Blend
         dict(zip(names, weights.tolist(), strict=True)), dict(zip(names, sharpness.tolist(), strict=True)), level
     )
     held, rest = (apply(blend, {name: probabilities[name][part] for name in names}) for part in (rows, others))
-    return replace(blend, offsets=_shift(held, rest).tolist(), confidence=_fit_confidence(held, truth))
+    offsets = _shift(held, rest).tolist() if _by_quota(labels) else level
+    return replace(blend, offsets=offsets, confidence=_fit_confidence(held, truth))
 
 
 def apply(blend: Blend, probabilities: Mapping[str, np.ndarray]) -> np.ndarray:
@@ -120,11 +123,20 @@ def _fit_confidence(probabilities: np.ndarray, truth: np.ndarray) -> tuple[float
     return 1 + slope, intercept
 
 
+def _by_quota(labels: Labels) -> bool:
+    """Whether each class was given as many labels, but for what a drawn test part took. They then tell no shares."""
+    counts = np.bincount(np.maximum(labels.train, labels.val) + 1)[1:]
+    return counts.max() - np.median(counts[counts > 0]) <= QUOTA * counts.max() ** 0.5
+
+
 def _shift(held: np.ndarray, rest: np.ndarray) -> np.ndarray:
     """Log ratios [classes] of the class shares in the unlabelled `rest` to those in `held` (Saerens et al., 2002).
 
     They are shrunk by the share of the difference that sampling alone explains, so random labels get next to none.
+    Repeated rows count once and doubtful ones not at all, since blank and off-topic texts would all lean one way.
     """
+    sure = np.quantile(held.max(axis=1), DOUBTFUL)
+    held, rest = (part[part.max(axis=1) >= sure] for part in (held, np.unique(rest, axis=0)))
     if min(len(held), len(rest)) < 2:
         return np.zeros(held.shape[1])
     source, ratios = held.mean(axis=0) + FLOOR, np.ones(held.shape[1])

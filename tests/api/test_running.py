@@ -26,11 +26,8 @@ def test_a_command_waits_for_the_run_that_is_writing_its_folder_and_resume_refus
 
 
 def test_update_remembers_the_files_and_columns_of_the_last_run(run, tmp_path):
-    nodes, path = (
-        samples.graph()[0].rename({"text": "a", "label": "b"}).with_columns(text=pl.lit("other")),
-        tmp_path / "n.csv",
-    )
-    nodes.head(-1).write_csv(path)
+    nodes = samples.graph()[0].rename({"text": "a", "label": "category"}).with_columns(text=pl.lit("other"))
+    nodes.head(-1).write_csv(path := tmp_path / "nodes.csv")
     first = run(path, preset="fast", text="a", methods=chain.CHEAP)
     nodes.with_columns(label=pl.col("id").str.tail(1)).write_csv(path)
     updated = nodelore.update(out=first.out, progress=False)

@@ -73,6 +73,17 @@ def test_balanced_labels_are_corrected_towards_the_graphs_class_shares():
     assert corrected - blind > 0.7 * (ideal - blind)
 
 
+@pytest.mark.parametrize(("shares", "spread"), [([0.4, 0.3, 0.25, 0.05], 0.5), ([0.25] * 4, 0)])
+def test_unlabelled_junk_does_not_sway_the_other_nodes(shares, spread):
+    random = np.random.default_rng(0)
+    truth = random.choice(CLASSES, SIZE, p=shares)
+    logits = witness(truth, 1.5, 1)
+    logits[2000:] = [0, 0, 0, 2] + spread * random.normal(size=(SIZE - 2000, CLASSES))  # off topic, or all blank
+    rows = np.concatenate([np.flatnonzero(truth == at)[: int(400 * share)] for at, share in enumerate(shares)])
+    result, _ = fitted({"only": logits}, truth, rows)
+    assert np.abs(result.offsets).max() < 0.1
+
+
 def test_confidence_allows_for_noisy_labels_and_keeps_the_class(truth):
     logits = witness(truth, 2.5, 0)
     noisy = np.where(np.arange(SIZE) % 5, truth, np.roll(truth, 1))  # no one temperature fits this

@@ -53,9 +53,8 @@ def training(settings: Settings, compute: Compute, split: Mapping[str, Any], exp
             refits.append(_refit(steps[-1]))
     first = {f"first/{entry.method}": f"{entry.name}:outputs.safetensors" for entry in lasts}
     scores = first | {f"refit/{entry.method}": f"{entry.name}:outputs.safetensors" for entry in refits}
-    yield stage(
-        "train/blend", "blend:weigh", {"settings": settings.blend}, {"classes": FIRST_CLASSES}, LABEL_INPUTS | first
-    )
+    weighing = {"settings": settings.blend}, {"classes": FIRST_CLASSES}, LABEL_INPUTS | first
+    yield stage("train/blend", "blend:weigh", *weighing, version=2)
     yield from refits
 
     folding = {"settings": settings.blend, "compute": compute, "seed": settings.training_seed}
