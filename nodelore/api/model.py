@@ -21,7 +21,7 @@ from nodelore.tasks import tables
 from nodelore.tasks.explain.replies import explain_from_file
 from nodelore.tasks.using import search
 from nodelore.tasks.using.evidence import evidence
-from nodelore.tasks.using.prediction import UNEXPLAINED, Annotated, Scorer
+from nodelore.tasks.using.prediction import Annotated, Scorer
 
 TABLES = ("predictions", "probabilities", "embeddings", "links", "annotations")
 OF_TRAINING = ("preset", "config", "dataset", "data_dir", "bfs", "shots", "time_limit", "refit")
@@ -32,10 +32,8 @@ class Scores:
 
     def __init__(self, scorer: Scorer, new: NewNodes, sources: list[Path]) -> None:
         self._scorer, self._new, self._sources = scorer, new, sources
-        source = scorer.settings.explain
-        self.notes: list[str] = new.notes + [UNEXPLAINED] * (
-            scorer.takes_replies and not (source.url or source.replies)
-        )
+        self._explain = scorer.settings.explain
+        self.notes: list[str] = new.notes + scorer.caution(explained=bool(self._explain.url or self._explain.replies))
 
     @cached_property
     def predictions(self) -> pl.DataFrame:
@@ -87,9 +85,9 @@ class Scores:
 
     @cached_property
     def _annotated(self) -> Annotated:
-        new, source, texts, replies = self._new, self._scorer.settings.explain, self._new.texts.to_list(), None
-        if source.replies:
-            replies = [found for found, _ in explain_from_file(new.ids.to_list(), texts, source)]
+        new, texts, replies = self._new, self._new.texts.to_list(), None
+        if self._explain.replies:
+            replies = [found for found, _ in explain_from_file(new.ids.to_list(), texts, self._explain)]
         return self._scorer.annotate(node_keys(new.ids), texts, new.source, new.target, replies=replies)
 
     @cached_property

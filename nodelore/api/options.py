@@ -68,7 +68,7 @@ ELSEWHERE = {
     "refit": "job.refit",
     "ray": "cluster.ray",
 } | {name: name for name in ("preset", "bfs", "seed", "time_limit", "device", "threads")}
-OCCASION = {"job", "cluster", "time_limit", "device", "threads"}
+OCCASION = {"job", "cluster", "time_limit", "device", "threads"}  # settings that `update` does not take over
 
 
 def changes_of(options: Mapping[str, Any]) -> dict[str, Any]:

@@ -67,7 +67,8 @@ def update(
     Without a config file, it starts from the settings of the folder's last run. With no model there, it is `run`.
     """
     last = find_run(last_run(Path(out).expanduser())) if out else None
-    return Result(_execute(new_run("update", settings_for(nodes, edges, options, last), out), progress))
+    settings = settings_for(nodes, edges, options, last if last and last.command != "compare" else None)
+    return Result(_execute(new_run("update", settings, out), progress))
 
 
 def plan(

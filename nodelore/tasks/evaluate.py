@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from nodelore.metrics.classification import accuracy, calibration_error, macro_f1, wilson_interval
 from nodelore.storage.readers.wording import listing
@@ -38,11 +37,9 @@ def run(work: Work, every_label: bool) -> Output:
     notes = []
     if unseen := int((truth < 0).sum()):
         notes.append(f"{unseen:,} test nodes have a class that no other node has, and count as mistakes.")
-    found = test.with_columns(right=right).filter(truth >= 0).group_by("label").agg(pl.len(), pl.col("right").any())
-    if len(missed := found.filter(~pl.col("right"), pl.col("len") >= TELLING).sort(-pl.col("len").cast(int), "label")):
-        notes.append(
-            f"No test node of these classes was predicted right: {listing(missed['label'])}. Label more of them."
-        )
+    sizes, found = (np.bincount(truth[part] + 1, minlength=len(classes) + 1)[1:] for part in (slice(None), right))
+    if len(missed := classes.filter((sizes >= TELLING) & (found == 0))):
+        notes.append(f"No test node of these classes was predicted right: {listing(missed)}. Label more of them.")
     others = degree[work["labels"]["label"].is_null().to_numpy()]
     if len(others) and (ours := np.median(others)) < 0.6 * (tested := np.median(degree[rows])):
         notes.append(

@@ -36,11 +36,9 @@ def run(work: Work, settings: ExportSettings, recipe: dict[str, Any]) -> Output:
 def updated(work: Work, settings: ExportSettings) -> Output:
     """The output of `update`, whose model is an earlier run's."""
     files = work.history["trained/export"].files
-    model: dict[str, Any] = {
-        name.removeprefix("model/"): ref for name, ref in files.items() if name.startswith("model/")
-    }
-    model["model.json"] = work.store.load(model["model.json"])
-    output = _results(work, settings, model, measured=work.store.load(files["predictions.parquet"]))
+    model = {name.removeprefix("model/"): ref for name, ref in files.items() if name.startswith("model/")}
+    description, measured = (work.store.load(files[name]) for name in ("model/model.json", "predictions.parquet"))
+    output = _results(work, settings, model | {"model.json": description}, measured=measured)
     return replace(output, files={**output.files, "changed.parquet": work.refs["changed"]})
 
 

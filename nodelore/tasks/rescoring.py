@@ -15,7 +15,7 @@ from nodelore.graph.randomness import node_keys
 from nodelore.storage.readers.labels import as_classes
 from nodelore.storage.readers.wording import count, listing
 from nodelore.tasks.stage import Output, Work
-from nodelore.tasks.using.prediction import UNEXPLAINED, Scorer
+from nodelore.tasks.using.prediction import Scorer
 from nodelore.tasks.views import as_graph, earlier_rows, edge_table
 
 
@@ -30,7 +30,8 @@ def run(work: Work, out: str, model_id: str, changes: Mapping[str, Any]) -> Outp
     values = work["trained/delivered"]["probabilities"][then] if "trained/delivered" in work else None
     links = work["trained/links"]
     links = links.filter(~stale[links["source"].to_numpy()])
-    suggested, (labels, notes) = [(now[links["source"].to_numpy()], links)], _labels(work)
+    suggested = [(now[links["source"].to_numpy()], links)]
+    labels, notes = _labels(work)
     if fresh.any():
         scorer, new = Scorer(out, changes), np.flatnonzero(fresh)
         scorer.stale = np.flatnonzero(stale)  # as of today, not of the folder's last update
@@ -42,7 +43,7 @@ def run(work: Work, out: str, model_id: str, changes: Mapping[str, Any]) -> Outp
         )
         ends = numbers[graph.source[touching]], numbers[graph.target[touching]]
         replies = work["explanations"]["explanation"][new].to_list() if "explanations" in work else None
-        notes += [UNEXPLAINED] * (scorer.takes_replies and not replies)
+        notes += scorer.caution(explained=bool(replies))
         view = scorer.annotate(node_keys(ids[new]), texts[new].to_list(), *ends, replies=replies).view
         if values is not None:
             values[new] = scorer.classify(view)

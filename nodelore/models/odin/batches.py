@@ -25,7 +25,7 @@ def encode_batch(network: Odin, read: Reader, roots: np.ndarray, sample: Sampler
 
 
 def embedded(network: Odin, read: Reader, nodes: np.ndarray) -> tuple[Tensor, Tensor]:
-    """The first states [B, T, D] and their mask. In one piece, as each has a gradient the size of the vocabulary."""
+    """The first states [B, T, D] and their mask. In one lookup, as its gradient is as large as the vocabulary."""
     tokens, mask = padded([read(node) for node in nodes.tolist()], str(next(network.parameters()).device))
     return network.embed(tokens), mask
 

@@ -89,9 +89,8 @@ def _recipe(settings: Settings) -> dict[str, Any]:
     local = ("data", "time_limit", "threads", "device", "compare", "job", "cluster")
     kept = {name: value for name, value in asdict(settings).items() if name not in local}
     kept["explain"] |= {"prompt": prompt, **dict.fromkeys(CALLERS_OWN)}
-    kept["explain"]["enabled"] &= not (
-        settings.explain.url or settings.explain.replies
-    )  # whether the embedded model did
+    outside = settings.explain.url or settings.explain.replies
+    kept["explain"]["enabled"] &= not outside  # it now says whether the embedded model explained
     kept["data"] = {name: getattr(settings.data, name) for name in ("text_characters", "positive", "unlabelled")}
     del kept["train"]["import_path"]
     return {"preset": settings.preset, "settings": kept, "methods": saved_steps(settings)}

@@ -84,6 +84,10 @@ class Scorer(SavedModel):
         own, found = links.apply(replace(view, memory=state), state, embeddings, self.graph, self.settings.links)
         return own, found.filter(~np.isin(found["target"].to_numpy(), self.stale))
 
+    def caution(self, explained: bool) -> list[str]:
+        """The note for new nodes that lack the replies which the model reads."""
+        return [UNEXPLAINED] if self.takes_replies and not explained else []
+
     def _features(self, texts: list[str], replies: list[str | None] | None) -> tuple[dict[str, Any], list[str | None]]:
         words, components = lexical.apply(self.lexicon, texts)
         features = {"text": texts, "words": words, "lexical": components, "vectors": self._embed(texts)}

@@ -112,7 +112,7 @@ class SavedModel:
         """The very revision that the model was trained on."""
         revision = self.saved.description["revisions"][name]
         if Path(name).is_absolute() and revision_of(name) != revision:
-            raise InputError(f"The model was trained with the one in {name}, which has moved or changed. Put it back.")
+            raise InputError(f"This was trained on the model in {name}, which has moved or changed. Put it back.")
         return fetch_model(name, revision)
 
 
