@@ -22,7 +22,7 @@ from nodelore.pipelines import reaper
 from nodelore.pipelines.assignment import FLOW, Assignment
 from nodelore.pipelines.client import SERVER_ERRORS, answers, connect, explained
 from nodelore.pipelines.environment import FLUSH_SECONDS
-from nodelore.pipelines.interrupts import unmasked
+from nodelore.pipelines.interrupts import held, let_through, unmasked
 from nodelore.pipelines.leases import lease_path
 from nodelore.pipelines.markdown import summary_markdown
 from nodelore.pipelines.reporting import reporting
@@ -76,7 +76,7 @@ class Attempt:
             return self.outcome
 
         try:
-            with suppress(Abort, Pause):  # from the UI, it was suspended or given another state
+            with held(), suppress(Abort, Pause):  # from the UI, it was suspended or given another state
                 run_flow_sync(chain, flow_run, parameters={}, return_type="state")
         except KeyboardInterrupt:
             self.interrupted = True
@@ -96,6 +96,7 @@ class Attempt:
 
     def _settle(self, client: SyncPrefectClient, name: str) -> State:
         try:
+            let_through()
             with self._work() as (record, work):
                 get_run_logger().info("The command is %s, and the output folder is %s.", record.command, record.out)
                 with unmasked(), reporting(client, work):

@@ -5,15 +5,32 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_heard = threading.Event()
+_heard, _held = threading.Event(), threading.Event()
 
 
 def listen() -> None:
     def interrupt(*_: object) -> None:
         _heard.set()
-        raise KeyboardInterrupt
+        if not _held.is_set():
+            raise KeyboardInterrupt
 
     signal.signal(signal.SIGINT, interrupt)
+
+
+@contextmanager
+def held() -> Iterator[None]:
+    """Keep Ctrl-C back until `let_through`, or the block's end. In Prefect's own code, it would count as a crash."""
+    _held.set()
+    try:
+        yield
+    finally:
+        let_through()
+
+
+def let_through() -> None:
+    _held.clear()
+    if _heard.is_set():
+        raise KeyboardInterrupt
 
 
 @contextmanager
@@ -22,5 +39,4 @@ def unmasked() -> Iterator[None]:
     try:
         yield
     finally:
-        if _heard.is_set():
-            raise KeyboardInterrupt
+        let_through()
