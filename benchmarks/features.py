@@ -9,6 +9,7 @@ calls are made in one process, so only the first pays for its imports.
 import argparse
 import json
 import os
+import sys
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -123,6 +124,7 @@ def main():
     for name in asked.only:
         with tempfile.TemporaryDirectory() as scratch:
             columns.append(measure(*INPUTS[name](asked.data), Path(scratch), name in asked.standard))
+        print(name, columns[-1], file=sys.stderr)  # so that a later failure loses nothing
     header("seconds: command, Python", *asked.only)
     for name in max(columns, key=len):
         row(name, *(column.get(name, "") for column in columns))

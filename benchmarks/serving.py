@@ -19,22 +19,24 @@ def wait_for(condition, process):
 
 
 def serve_seconds(**form):
+    def ask(method, path, body=None):
+        while (response := api.request(method, path, json=body)).status_code == 503:  # SQLite is busy
+            time.sleep(0.1)
+        return response.raise_for_status().json()
+
+    def completed():
+        state = ask("GET", f"/flow_runs/{run}")["state"]
+        assert state["type"] not in ("FAILED", "CRASHED"), state["message"]
+        return state["type"] == "COMPLETED"
+
     with subprocess.Popen([*NODELORE, "serve", "--port", "0"], stderr=subprocess.DEVNULL) as process:
         try:
             starting = wait_for(served_port, process)
             url, auth = f"http://127.0.0.1:{served_port()}/api", tuple(password().split(":"))
-            with httpx.Client(base_url=url, auth=auth, trust_env=False) as api:
-                deployment = api.get("/deployments/name/nodelore/run").json()["id"]
-                run = api.post(f"/deployments/{deployment}/create_flow_run", json={"parameters": form}).json()["id"]
-
-                def completed():
-                    state = api.get(f"/flow_runs/{run}").json()["state"]
-                    assert state["type"] not in ("FAILED", "CRASHED"), state["message"]
-                    return state["type"] == "COMPLETED"
-
-                return {
-                    "`serve`, until its UI is up": starting,
-                    "`run` from its form, on `update`'s graph": wait_for(completed, process),
-                }
+            with httpx.Client(base_url=url, auth=auth, trust_env=False, timeout=60) as api:
+                deployment = ask("GET", "/deployments/name/nodelore/run")["id"]
+                run = ask("POST", f"/deployments/{deployment}/create_flow_run", {"parameters": form})["id"]
+                running = wait_for(completed, process)
         finally:
             process.terminate()
+    return {"`serve`, until its UI is up": starting, "`run` from its form, on `update`'s graph": running}
