@@ -13,7 +13,7 @@ import scipy  # its optimisers load on first use, which spares every command a f
 from scipy.special import log_softmax, logsumexp, softmax
 
 from nodelore.configs.methods import BlendSettings
-from nodelore.models.contract import Labels
+from nodelore.models.contract import Labels, class_sizes
 
 FLOOR = 1e-7  # no method can veto a class outright
 MOST_ROWS = 20_000
@@ -53,8 +53,12 @@ def fit(probabilities: Mapping[str, np.ndarray], labels: Labels, settings: Blend
     blend = Blend(
         dict(zip(names, weights.tolist(), strict=True)), dict(zip(names, sharpness.tolist(), strict=True)), level
     )
-    held, rest = (apply(blend, {name: probabilities[name][part] for name in names}) for part in (rows, others))
-    offsets = _shift(held, rest).tolist() if _by_quota(labels) else level
+
+    def blended(part: np.ndarray) -> np.ndarray:
+        return apply(blend, {name: probabilities[name][part] for name in names})
+
+    held = blended(rows)
+    offsets = _shift(held, blended(others)).tolist() if _by_quota(labels) else level
     return replace(blend, offsets=offsets, confidence=_fit_confidence(held, truth))
 
 
@@ -125,7 +129,7 @@ def _fit_confidence(probabilities: np.ndarray, truth: np.ndarray) -> tuple[float
 
 def _by_quota(labels: Labels) -> bool:
     """Whether each class was given as many labels, but for what a drawn test part took. They then tell no shares."""
-    counts = np.bincount(np.maximum(labels.train, labels.val) + 1)[1:]
+    counts = class_sizes(np.maximum(labels.train, labels.val), labels.classes)
     return counts.max() - np.median(counts[counts > 0]) <= QUOTA * counts.max() ** 0.5
 
 

@@ -85,6 +85,11 @@ class Labels:
     names: np.ndarray | None = None  # [classes, D], the frozen encoder's vectors of the class names
 
 
+def class_sizes(numbers: np.ndarray, classes: int) -> np.ndarray:
+    """How many of the class numbers are of each class. -1 is of none."""
+    return np.bincount(numbers + 1, minlength=classes + 1)[1:]
+
+
 @dataclass(frozen=True)
 class Examples:
     """The few training examples of a ranking task. An answer is a node's row or, given `names`, a position in them."""

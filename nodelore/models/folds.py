@@ -14,7 +14,7 @@ from nodelore.configs.methods import BlendSettings, NetworkSettings
 from nodelore.graph.products import single
 from nodelore.graph.randomness import mix
 from nodelore.models.blend import STEADY
-from nodelore.models.contract import Context, Labels, View
+from nodelore.models.contract import Context, Labels, View, class_sizes
 from nodelore.models.frozen.content import content, fit_content, in_chunks
 from nodelore.models.frozen.hops import smoothed_content
 from nodelore.models.frozen.networks import Dropout, fit_network, on
@@ -52,7 +52,7 @@ def out_of_fold(view: View, labels: Labels, settings: BlendSettings, context: Co
 
         seen.train[order[seen.train[order] >= 0][MOST_ROWS:]] = -1  # those are still reused, but not trained on
         # A short fit with strong decay cannot learn how rare a class is, so it starts from the classes' shares.
-        prior = np.log1p(np.bincount(seen.train + 1, minlength=labels.classes + 1)[1:], dtype=np.float32)
+        prior = np.log1p(class_sizes(seen.train, labels.classes), dtype=np.float32)
 
         def scores(network: nn.Module, rows: np.ndarray) -> Tensor:
             return network(on(network, inputs(rows))) + on(network, prior)

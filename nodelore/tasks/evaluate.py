@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from nodelore.metrics.classification import accuracy, calibration_error, macro_f1, wilson_interval
+from nodelore.models.contract import class_sizes
 from nodelore.storage.readers.wording import listing
 from nodelore.tasks.stage import Output, Work
 from nodelore.tasks.views import class_numbers, probabilities_of
@@ -37,7 +38,7 @@ def run(work: Work, every_label: bool) -> Output:
     notes = []
     if unseen := int((truth < 0).sum()):
         notes.append(f"{unseen:,} test nodes have a class that no other node has, and count as mistakes.")
-    sizes, found = (np.bincount(truth[part] + 1, minlength=len(classes) + 1)[1:] for part in (slice(None), right))
+    sizes, found = class_sizes(truth, len(classes)), class_sizes(truth[right], len(classes))
     if len(missed := classes.filter((sizes >= TELLING) & (found == 0))):
         notes.append(f"No test node of these classes was predicted right: {listing(missed)}. Label more of them.")
     others = degree[work["labels"]["label"].is_null().to_numpy()]

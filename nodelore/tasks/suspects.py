@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from nodelore.models.contract import class_sizes
 from nodelore.tasks.views import class_numbers
 
 MISTAKEN = 0.05  # the share of labels that are taken to be wrong beforehand
@@ -14,7 +15,7 @@ def suspect_labels(predictions: pl.DataFrame, probabilities: np.ndarray, classes
     `classes` are those that every scoring model knew. No other can be judged, nor can a class's only example.
     """
     given = class_numbers(predictions.with_row_index("row").drop_nulls("label"), classes, len(predictions))
-    sizes = np.bincount(given + 1, minlength=len(classes) + 1)[1:]
+    sizes = class_sizes(given, len(classes))
     # A slip of the hand picks any class, and a confusion picks a common one. This lies between the two.
     wrong = MISTAKEN * np.sqrt(sizes[given]) / max(np.sqrt(sizes).sum(), 1)
     right = (1 - MISTAKEN) * probabilities[np.arange(len(given)), given]
